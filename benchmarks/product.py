@@ -1,0 +1,115 @@
+"""bagre, through the interfaces that users call."""
+
+import json
+import statistics
+import time
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import datasets
+import evaluate
+import numpy as np
+from baselines import Workload
+from measuring import Measurement, peak_gigabytes, running, seconds, timed_command
+from transformers import pipeline
+
+import bagre
+from bagre.data_scripts.columns import relation_counts
+from bagre.metrics import ranking_metrics
+from bagre.modeling.tokenization import load_tokenizer
+from bagre.tokenized import tokenized
+
+ROOT = Path(__file__).parent.parent
+_WARM_UP_SECONDS = 8
+
+
+def save_untrained(workload: Workload, folder: Path) -> tuple[float, float]:
+    """Saves a model. Returns the forward GFLOP of a mean bag's real tokens, in training and in scoring."""
+    bags = bagre.load_bags(workload.file)
+    model_class = bagre.BertForPassageAtt if workload.method == "passage" else bagre.BertForBagRE
+    model = model_class.from_encoder(workload.encoder, list(relation_counts(bags)))
+    processor = bagre.BagProcessor.for_model(model)
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    per_token = 2 * model.encoder.num_parameters(exclude_embeddings=True) / 1e9
+    prepared = processor.prepare(bags)
+    training, scoring = (processor.collate(prepared, first_passage_only=first) for first in (True, False))
+    return tuple(per_token * len(inputs["input_ids"]) / len(bags) for inputs in (training, scoring))
+
+
+def training_rate(workload: Workload, folder: Path, *flags: str) -> Measurement:
+    """Bags a second of `train.py`, by the times of its log lines once it has warmed up."""
+    settings = {
+        "model_name_or_path": workload.encoder,
+        "method": workload.method,
+        "train_file": workload.file,
+        "output_dir": folder,
+        "per_device_train_batch_size": workload.batch_size,
+    }
+    quiet = ["--max_steps=1000000", "--logging_steps=1", "--eval_strategy=no", "--save_strategy=no", "--disable_tqdm"]
+    with running(
+        ROOT / "train.py", *(f"--{name}={value}" for name, value in settings.items()), *quiet, *flags
+    ) as process:
+        assert process.stderr
+        steps = (time.perf_counter() for line in process.stderr if "'loss'" in line)
+        first = next(steps)
+        start = next(now for now in steps if now - first > _WARM_UP_SECONDS)
+        count, end = next((count, now) for count, now in enumerate(steps, 1) if now - start > 2 * workload.seconds)
+        return Measurement(count * workload.batch_size / (end - start), peak_gigabytes(process.pid))
+
+
+def _repeated(workload: Workload, count: int) -> list[dict[str, Any]]:
+    bags = islice(cycle(workload.bags()), count)
+    return [bag | {"head": bag["head"] | {"id": str(index)}} for index, bag in enumerate(bags)]
+
+
+def _at_the_files_mix(rate: float, bags: list[dict[str, Any]], workload: Workload) -> float:
+    """A few large bags hold much of the text, so a sample's rate is scaled by its mean size against the file's."""
+    sample, whole = (
+        statistics.mean(sum(len(sentence["text"]) for sentence in bag["sentences"]) for bag in each)
+        for each in (bags, workload.bags())
+    )
+    return rate * sample / whole
+
+
+def pipeline_rate(workload: Workload, model: Path, int8: bool) -> float:
+    extract = pipeline("bag-relation-extraction", model=str(model), int8=int8)
+    pilot = workload.bags()[-200:]
+    bags = _repeated(workload, max(round(len(pilot) / seconds(lambda: extract(pilot)) * workload.seconds), 200))
+    return _at_the_files_mix(len(bags) / seconds(lambda: extract(bags)), bags, workload)
+
+
+def predict_command(workload: Workload, model: Path, count: int, *flags: str) -> tuple[Measurement, float]:
+    """Bags a second of `bagre predict` on a new file of `count` bags, less its time on one bag; and that time."""
+    runs, bags = [], _repeated(workload, count)
+    for size in (1, count):
+        path = model / f"bags-{size}.jsonl"
+        path.write_text("".join(json.dumps(bag) + "\n" for bag in bags[:size]))
+        runs.append(timed_command("-m", "bagre", "predict", model, path, "-o", model / "predictions.jsonl", *flags))
+    rate = _at_the_files_mix(count / (runs[1].value - runs[0].value), bags, workload)
+    return Measurement(rate, runs[1].gigabytes), runs[0].value
+
+
+def one_bag_seconds(workload: Workload, model: Path, bags: int) -> float:
+    extract = pipeline("bag-relation-extraction", model=str(model))
+    times = [seconds(lambda: extract(bag)) for bag in workload.bags()[: 2 * bags]]  # noqa: B023
+    return statistics.median(times[bags:])
+
+
+def reading_seconds(path: Path, encoder: str) -> float:
+    """From a file to tokenised bags, as training and scoring do it."""
+    datasets.disable_progress_bars()
+    processor = bagre.BagProcessor(load_tokenizer(encoder))
+    return seconds(lambda: tokenized(bagre.load_bags(path), processor))
+
+
+def metrics_seconds(bags: int, relations: int) -> tuple[float, float]:
+    """Through the NumPy function, and through the `evaluate` module."""
+    random = np.random.default_rng(0)
+    scores = random.random((bags, relations), dtype=np.float32)
+    gold = [random.choice(relations, size, replace=False).tolist() for size in random.choice([0, 0, 0, 1, 2], bags)]
+    module = evaluate.load(str(ROOT / "metrics" / "pr_auc"))
+    return seconds(lambda: ranking_metrics(scores, gold)), seconds(
+        lambda: module.compute(predictions=scores, references=gold)
+    )

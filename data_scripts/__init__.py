@@ -1,0 +1,9 @@
+"""Files of bags or sentences to `datasets` rows."""
+
+from .knowledge_base import load_triples
+from .loading import load_bags
+from .schema import FEATURES
+from .statistics import bag_statistics
+from .writing import write_bags
+
+__all__ = ["FEATURES", "bag_statistics", "load_bags", "load_triples", "write_bags"]

@@ -1,0 +1,37 @@
+"""Whole columns of a data set of bags, without a Python object per sentence."""
+
+import datasets
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def column(bags: datasets.Dataset, name: str) -> pa.ChunkedArray:
+    return bags.select_columns(name).with_format("arrow")[:][name]
+
+
+def entity_ids(bags: datasets.Dataset, role: str) -> list[str]:
+    return pc.struct_field(column(bags, role), "id").to_pylist()
+
+
+def pairs(bags: datasets.Dataset) -> list[tuple[str, str]]:
+    return list(zip(entity_ids(bags, "head"), entity_ids(bags, "tail"), strict=True))
+
+
+def sentence_field(bags: datasets.Dataset, name: str) -> pa.ChunkedArray:
+    """One field of every sentence, bag after bag."""
+    batches = bags.select_columns("sentences").with_format("arrow").iter(10_000)
+    fields = [pc.struct_field(pc.list_flatten(batch["sentences"]), name).combine_chunks() for batch in batches]
+    return pa.chunked_array(fields)
+
+
+def list_sizes(bags: datasets.Dataset, name: str) -> np.ndarray:
+    """The length of each bag's `sentences` or `relations`, and −1 where there is no list."""
+    batches = bags.select_columns(name).with_format("arrow").iter(10_000)
+    return np.concatenate([pc.list_value_length(batch[name]).fill_null(-1).to_numpy() for batch in batches])
+
+
+def relation_counts(bags: datasets.Dataset) -> dict[str, int]:
+    """How many bags have each relation, by name."""
+    counts = pc.value_counts(pc.list_flatten(column(bags, "relations"))).to_pylist()
+    return dict(sorted((count["values"], count["counts"]) for count in counts))

@@ -1,0 +1,148 @@
+"""One function per format, from a record of that format to rows of one sentence each."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..modeling.records import (
+    InputError,
+    NameNotFoundError,
+    Span,
+    check_span,
+    clean_relations,
+    complete_bag,
+    find_mentions,
+)
+
+
+class Row(NamedTuple):
+    head_id: str
+    head_name: str
+    head_type: str | None
+    tail_id: str
+    tail_name: str
+    tail_type: str | None
+    relations: list[str] | None
+    text: str
+    head: Span
+    tail: Span
+    valid: bool | None
+    language: str | None
+    source: str | None
+    key: int  # rows of one pair with the same key are repeats
+
+
+def bag_rows(record: Any) -> Iterator[Row]:
+    """Our own record. Its sentences stay as given, repeats too, since evidence refers to them by position."""
+    bag = complete_bag(record)
+    head, tail = bag["head"], bag["tail"]
+    pair = head["id"], head["name"], head["type"], tail["id"], tail["name"], tail["type"], bag["relations"]
+    seen: dict[int, int] = {}
+    for sentence in bag["sentences"]:
+        marked = sentence["text"], sentence["head"], sentence["tail"]
+        key = hash(marked)
+        repeat = seen[key] = seen.get(key, -1) + 1
+        yield Row(*pair, *marked, sentence["valid"], sentence["language"], sentence["source"], key ^ repeat)
+
+
+def _joined(tokens: Any) -> str:
+    try:
+        if isinstance(tokens, list):
+            return " ".join(tokens)
+    except TypeError:
+        pass
+    raise InputError(f"the tokens must be a list of strings, not {tokens!r:.60}")
+
+
+def _character_span(tokens: list[str], span: Any, role: str) -> Span:
+    start, end = check_span(span, len(tokens), role, "token")
+    first = sum(map(len, tokens[:start])) + start
+    return first, first + len(" ".join(tokens[start:end]))
+
+
+def opennre_rows(record: dict[str, Any]) -> Iterator[Row]:
+    """`text` with character spans or `token` with token spans; `h` and `t` as `{id, name, pos}`."""
+    head, tail = record.get("h"), record.get("t")
+    if not isinstance(head, dict) or not isinstance(tail, dict):
+        raise InputError('"h" and "t" must be objects with a "name" or a "pos"')
+    sentence = record | {"head": head.get("pos"), "tail": tail.get("pos")}
+    if record.get("text") is None and (tokens := record.get("token", record.get("tokens"))) is not None:
+        sentence["text"] = _joined(tokens)
+        for role in ("head", "tail"):
+            if sentence[role] is not None:
+                sentence[role] = _character_span(tokens, sentence[role], role)
+    relations = record.get("anno_relation_list")
+    if relations is None and (relation := record.get("relation")) is not None:
+        relations = relation if isinstance(relation, list) else [relation]
+    return bag_rows({"head": head, "tail": tail, "relations": relations, "sentences": [sentence]})
+
+
+class FewRelSentence(NamedTuple):
+    relation: str
+    tokens: tuple[str, ...]
+    ids: dict[str, str]  # by role, as are the next two
+    names: dict[str, str]
+    mentions: dict[str, list[Span]]  # in tokens
+
+    @classmethod
+    def parse(cls, relation: str, record: Any) -> "FewRelSentence":
+        """`tokens`, with `h` and `t` as `[name, id, [token indices of each mention]]`."""
+        try:
+            sentence = cls(relation, tuple(record["tokens"]), {}, {}, {})
+            for role in ("head", "tail"):
+                sentence.names[role], sentence.ids[role], (first, *others) = record[role[0]]
+                sentence.mentions[role] = [(indices[0], indices[-1] + 1) for indices in (first, *others)]
+        except (LookupError, TypeError, ValueError):
+            raise InputError('a FewRel sentence has "tokens", and "h" and "t" as [name, id, [[indices]]]') from None
+        return sentence
+
+    def row(self) -> Row:
+        """With the first mention of each entity marked."""
+        record = {
+            role[0]: {"id": self.ids[role], "name": self.names[role], "pos": self.mentions[role][0]}
+            for role in self.ids
+        }
+        return next(opennre_rows({"token": list(self.tokens), "relation": self.relation, **record}))
+
+
+def fewrel_rows(relation_and_record: tuple[str, Any]) -> Iterator[Row]:
+    yield FewRelSentence.parse(*relation_and_record).row()
+
+
+_LIN_END = "###END###"
+
+
+def lin_rows(line: str) -> Iterator[Row]:
+    """Head id, tail id, head name, tail name, relation and sentence, with `_` for the spaces in names."""
+    fields = line.split("\t", 5)
+    if len(fields) < 6:
+        raise InputError(
+            "expected JSON, or the Lin format's six tab-separated fields (head id, tail id, head name, tail name, "
+            f"relation, sentence), and found {len(fields)}: {line[:60]!r}"
+        )
+    head_id, tail_id, head_name, tail_name, relation, text = (field.strip() for field in fields)
+    text = text.removesuffix(_LIN_END).rstrip()
+    if not (head_name and tail_name):
+        raise InputError("the head's name (field 3) or the tail's (field 4) is empty")
+    spaced = head_name.replace("_", " "), tail_name.replace("_", " ")
+    # Names are looked up while the underscores still hold them together: `London` is not in `Windsor,_London`.
+    try:
+        head, tail = find_mentions(text, head_name, tail_name)
+    except NameNotFoundError:
+        head, tail = find_mentions(text.replace("_", " "), *spaced)
+    for name in sorted({text[slice(*head)], text[slice(*tail)]}, key=len, reverse=True):
+        text = text.replace(name, name.replace("_", " "))
+    pair = head_id or spaced[0], spaced[0], None, tail_id or spaced[1], spaced[1], None
+    yield Row(*pair, clean_relations([relation]), text, head, tail, None, None, None, hash((text, head, tail)))
+
+
+def span_fit(row: Row) -> Counter[str]:
+    """Whether each span holds its entity's name, or would if its end were inclusive."""
+    fit: Counter[str] = Counter()
+    for name, (start, end) in ((row.head_name, row.head), (row.tail_name, row.tail)):
+        name, mention = name.lower(), row.text[start:end].lower()
+        if mention == name:
+            fit["exact"] += 1
+        elif name.startswith(mention) and row.text[start : start + len(name)].lower() == name:
+            fit["short"] += 1
+    return fit

@@ -1,0 +1,42 @@
+"""Bag files."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import datasets
+import orjson
+import pyarrow.parquet as pq
+
+from ..modeling.records import InputError
+from .files import atomic_output, format_suffix, is_gzip
+from .schema import FEATURES
+
+_BAGS_PER_BATCH = 2000
+
+
+def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def check_bag_file_name(path: Path) -> None:
+    if format_suffix(path) != ".jsonl" and (format_suffix(path) != ".parquet" or is_gzip(path)):
+        raise InputError(f"{path}: a bag file's name ends in .jsonl, .jsonl.gz or .parquet")
+
+
+def write_bags(bags: datasets.Dataset, path: str | os.PathLike) -> None:
+    """JSON Lines or Parquet, by the ending of `path`."""
+    check_bag_file_name(path := Path(path))
+    batches = bags.select_columns(list(FEATURES)).with_format("arrow").iter(_BAGS_PER_BATCH)
+    with atomic_output(path) as file:
+        if format_suffix(path) == ".parquet":
+            with pq.ParquetWriter(file, FEATURES.arrow_schema) as writer:
+                for batch in batches:
+                    writer.write_table(batch)
+            return
+        for batch in batches:
+            for bag in batch.to_pylist():
+                bag["head"], bag["tail"] = without_nulls(bag["head"]), without_nulls(bag["tail"])
+                bag["sentences"] = list(map(without_nulls, bag["sentences"]))
+                file.write(orjson.dumps(without_nulls(bag), option=orjson.OPT_APPEND_NEWLINE))

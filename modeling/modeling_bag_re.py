@@ -1,0 +1,115 @@
+"""The sentence methods of Hu et al. (2021) and the baselines of Rathore et al. (2021)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from .configuration_bagre import BagREConfig
+from .contrastive import CONTRASTIVE_WEIGHT, MASKED_LM_WEIGHT, MaskedLM, contrastive_loss
+from .entities import EntityTable
+from .heads import HEADS, Cil, Head, Sentences
+from .modeling_base import BagModel, BagOutput
+from .records import InputError
+from .runner import Runner
+from .segments import Segments
+
+
+def _head_class(method: str) -> type[Head]:
+    if method not in HEADS:
+        raise InputError(f"there is no sentence method {method!r}: choose from {', '.join(HEADS)}")
+    return HEADS[method]
+
+
+class BertForBagRE(BagModel):
+    """Encodes each sentence alone, and leaves the bag to the head that `config.method` names."""
+
+    config_class = BagREConfig
+    entity_source: Any = None  # where `from_encoder` got the vectors, for the trainer's checks; not saved
+
+    def __init__(self, config: BagREConfig, encoder: nn.Module | None = None) -> None:
+        super().__init__(config, encoder)
+        self.head = _head_class(config.method)(config)
+        self.entities = EntityTable(config.num_entities, config.entity_size) if self.head.uses_entities else None
+        if isinstance(self.head, Cil):
+            self.masked_lm = MaskedLM(config.text_config.hidden_size, self.encoder.get_input_embeddings())
+        self.post_init()
+
+    @classmethod
+    def from_encoder(
+        cls, name_or_path: str, relations: Sequence[str], *, entity_vectors: Any = None, **settings: Any
+    ) -> Self:
+        """As `BagModel.from_encoder`. `ka` and `ce` need `entity_vectors`: an object with `ids` and `vectors`."""
+        method, alpha = settings.get("method", BagREConfig.method), settings.get("fixed_attention")
+        if _head_class(method).uses_entities != (entity_vectors is not None):
+            users = " and ".join(name for name, head in HEADS.items() if head.uses_entities)
+            problem = "needs" if entity_vectors is None else "does not use"
+            raise InputError(f"the method {method} {problem} entity vectors, which are for {users}")
+        if alpha is not None and not (method == "att" and 0 <= alpha <= 1):
+            raise InputError("fixed_attention is a weight between 0 and 1, for the method att")
+        if entity_vectors is not None:
+            settings["num_entities"], settings["entity_size"] = entity_vectors.vectors.shape
+        model = super().from_encoder(name_or_path, relations, **settings)
+        if model.entities is not None:
+            model.entities.fill(entity_vectors.ids, entity_vectors.vectors)
+            model.entity_source = entity_vectors
+        if isinstance(model.head, Cil):
+            model.masked_lm.copy_pretrained(str(name_or_path), model.encoder.config)
+        return model
+
+    def forward(
+        self,
+        input_ids: Tensor,  # [tokens], the sentences end to end
+        lengths: Tensor,  # [sentences]
+        markers: Tensor,  # [sentences, 2], where in input_ids the head and the tail open
+        bag_sizes: Tensor,  # [bags]
+        entity_keys: Tensor,  # [bags, 2]
+        languages: Tensor,  # [sentences]
+        valid: Tensor,  # [sentences]
+        labels: Tensor | None = None,  # [bags, labels], true for each of a bag's relations, or else for NA
+        views: Mapping[str, Any] | None = None,  # for `cil`, altered copies of the sentences
+        runner: Runner | None = None,
+    ) -> BagOutput:
+        run = runner or Runner.live(self.encoder)
+        vectors = _sentence_vectors(run, input_ids, lengths, markers)
+        device = vectors.device
+        bags = Segments(bag_sizes.to(device))
+        pairs = vectors.new_zeros(len(bags), 0) if self.entities is None else self.entities(entity_keys)
+        sentences = Sentences(bags, vectors, bags.spread(pairs), languages.to(device), valid.to(device))
+
+        loss = None if labels is None else self._loss(run, sentences, labels.to(device), views)
+        if loss is not None and self.training:
+            return BagOutput(loss=loss)
+        with torch.autocast(device.type, enabled=False):
+            return BagOutput(loss, *self.head.predict(sentences))
+
+    def _loss(self, run: Runner, sentences: Sentences, labels: Tensor, views: Mapping[str, Any] | None) -> Tensor:
+        # A pair trains as one bag per relation, from sentences that were encoded once.
+        pairs, gold = labels.nonzero(as_tuple=True)
+        bags, rows = sentences.bags.select(pairs)
+        sentences = sentences.select(bags, rows)
+        with torch.autocast(gold.device.type, enabled=False):
+            loss = self.head.loss(sentences, gold)
+        if views is None or not isinstance(self.head, Cil):
+            return loss
+
+        positives = _sentence_vectors(run, **views["positives"])[rows]
+        with torch.autocast(gold.device.type, enabled=False):
+            is_own_bag = bags.spread(pairs)[:, None] == pairs
+            contrast = contrastive_loss(
+                sentences.vectors, positives, self.head.bag_vectors(sentences, gold), is_own_bag
+            )
+        masked = views["masked"]
+        states = run(*_arrays(masked["input_ids"], masked["lengths"], masked["positions"]))
+        masked_lm = self.masked_lm(states, self.encoder.get_input_embeddings(), masked["targets"].to(gold.device))
+        return loss + CONTRASTIVE_WEIGHT * views["ramp"] * contrast + MASKED_LM_WEIGHT * masked_lm
+
+
+def _arrays(*tensors: Tensor) -> list[np.ndarray]:
+    return [tensor.numpy(force=True) for tensor in tensors]
+
+
+def _sentence_vectors(run: Runner, input_ids: Tensor, lengths: Tensor, markers: Tensor) -> Tensor:
+    return run(*_arrays(input_ids, lengths, markers.flatten())).view(len(lengths), -1)  # [sentences, 2 × hidden]

@@ -1,0 +1,136 @@
+"""From bag records to a model's inputs."""
+
+import zlib
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import BatchFeature, ProcessorMixin
+
+from .configuration_bagre import PassageAttConfig
+from .entities import id_keys
+from .records import Bag, InputError, complete_bags
+from .tokenization import SentenceTokenizer, load_tokenizer
+
+
+def _longs(values: Iterable[int]) -> torch.Tensor:
+    return torch.from_numpy(np.fromiter(values, dtype=np.int64))
+
+
+class BagProcessor(ProcessorMixin):
+    """Call it on a list of bags. `tokenize` is the half that is done once, and `collate` the half done per batch.
+
+    Args:
+        tokenizer: The encoder's, with the markers added.
+        max_length: Tokens in a sequence. A longer sentence is cut to a window around its mentions.
+        passages: Join a bag's sentences into passages, for `BertForPassageAtt`.
+    """
+
+    def __init__(self, tokenizer: Any, max_length: int = 128, passages: bool = False) -> None:
+        tokenizer.init_kwargs.pop("dtype", None)  # `pipeline()` passes it to all loaders, and it cannot be saved
+        super().__init__(tokenizer)
+        self.max_length, self.passages = max_length, passages
+        self.sentence_tokenizer = SentenceTokenizer(tokenizer)
+
+    @classmethod
+    def for_model(cls, model: Any) -> "BagProcessor":
+        """The processor of a model from `from_encoder` or `from_pretrained`."""
+        config = model.config
+        return cls(load_tokenizer(config.name_or_path), config.max_length, isinstance(config, PassageAttConfig))
+
+    def __call__(  # type: ignore[override]
+        self, bags: Bag | Iterable[Bag], label2id: Mapping[str, int] | None = None, return_tensors: str = "pt"
+    ) -> BatchFeature:
+        """The model's inputs. With `label2id`, they include `labels`, and the model returns a loss."""
+        if return_tensors != "pt":
+            raise InputError("the processor returns torch tensors only")
+        return self.collate(self.prepare([bags] if isinstance(bags, Mapping) else bags), label2id)
+
+    def prepare(self, bags: Iterable[Bag], first: int = 0) -> list[dict[str, Any]]:
+        """Checked copies of the bags, each with `input_ids`. Errors count bags from `first`."""
+        complete = complete_bags(bags, first)
+        for bag, input_ids in zip(complete, self.tokenize([bag["sentences"] for bag in complete]), strict=True):
+            bag["input_ids"] = input_ids
+        return complete
+
+    def tokenize(self, bags_sentences: Sequence[Sequence[Mapping[str, Any]]]) -> list[list[list[int]]]:
+        """The whole ids of each sentence of each bag. They suit every method and every `max_length`."""
+        ids = iter(self.sentence_tokenizer(chain.from_iterable(bags_sentences)))
+        return [list(islice(ids, len(sentences))) for sentences in bags_sentences]
+
+    def collate(
+        self, bags: Sequence[Bag], label2id: Mapping[str, int] | None = None, first_passage_only: bool = False
+    ) -> BatchFeature:
+        """Tensors for prepared bags. Training asks for the first passage only, of sentences that it has shuffled."""
+        if not bags:
+            raise InputError("there are no bags to process")
+        inputs = {"bag_sizes": _longs(len(bag["input_ids"]) for bag in bags)}
+        if self.passages:
+            inputs |= self._passage_inputs(bags, first_passage_only)
+        else:
+            sentences = [sentence for bag in bags for sentence in bag["sentences"]]
+            languages: dict[str | None, int] = {}
+            inputs |= self.sentence_inputs(chain.from_iterable(bag["input_ids"] for bag in bags))
+            inputs["entity_keys"] = id_keys(bag[role]["id"] for bag in bags for role in ("head", "tail")).view(-1, 2)
+            inputs["languages"] = _longs(languages.setdefault(each["language"], len(languages)) for each in sentences)
+            inputs["valid"] = _longs(bool(sentence["valid"]) for sentence in sentences).bool()
+        if label2id is not None:
+            inputs["labels"] = _labels(bags, label2id)
+        return BatchFeature(inputs)
+
+    def _window(self, ids: list[int]) -> list[int]:
+        tokens = self.sentence_tokenizer
+        return tokens.window(ids, self.max_length - len(tokens.prefix) - len(tokens.suffix))
+
+    def sentence_inputs(self, sentences: Iterable[list[int]]) -> dict[str, torch.Tensor]:
+        tokens = self.sentence_tokenizer
+        sequences = [[*tokens.prefix, *self._window(ids), *tokens.suffix] for ids in sentences]
+        input_ids = _longs(chain.from_iterable(sequences))
+        openings = [np.flatnonzero(input_ids.numpy() == marker) for marker in tokens.marker_ids[::2]]
+        markers = torch.from_numpy(np.stack(openings, axis=1))
+        return {"input_ids": input_ids, "lengths": _longs(map(len, sequences)), "markers": markers}
+
+    def _passage_inputs(self, bags: Sequence[Bag], first_only: bool) -> dict[str, torch.Tensor]:
+        """Rathore §3.1: `[CLS] s1 [SEP] s2 [SEP] …` until the next sentence would not fit."""
+        prefix, suffix = self.sentence_tokenizer.prefix, self.sentence_tokenizer.suffix
+        input_ids: list[int] = []
+        owners: list[int] = []
+        lengths: list[int] = []
+        counts = []
+        first_sentence = 0
+        for bag in bags:
+            sentences = list(enumerate(map(self._window, bag["input_ids"]), first_sentence))
+            first_sentence += len(sentences)
+            if not first_only and len(sentences) > 1:  # as mixed as a shuffle, but the same for any order given
+                sentences.sort(key=lambda sentence: (zlib.crc32(array("i", sentence[1])), sentence[1]))
+            counts.append(0)
+            for index, ids in sentences:
+                if not counts[-1] or lengths[-1] + len(ids) + len(suffix) > self.max_length:
+                    if counts[-1] and first_only:
+                        break
+                    counts[-1] += 1
+                    lengths.append(len(prefix))
+                    input_ids += prefix
+                    owners += [-1] * len(prefix)
+                lengths[-1] += len(ids) + len(suffix)
+                input_ids += ids + suffix
+                owners += [index] * len(ids) + [-1] * len(suffix)
+        return {
+            "input_ids": _longs(input_ids),
+            "lengths": _longs(lengths),
+            "passage_counts": _longs(counts),
+            "token_sentences": _longs(owners),
+        }
+
+
+def _labels(bags: Sequence[Bag], label2id: Mapping[str, int]) -> torch.Tensor:
+    labels = np.zeros((len(bags), len(label2id)), dtype=bool)
+    for row, bag in zip(labels, bags, strict=True):
+        if bag["relations"] is None or not label2id.keys() >= set(bag["relations"]):
+            pair = bag["head"]["name"], bag["tail"]["name"]
+            raise InputError(f"the relations of {pair}, {bag['relations']}, are not a list of the model's labels")
+        row[[label2id[relation] for relation in bag["relations"]] or 0] = True
+    return torch.from_numpy(labels)

@@ -1,0 +1,95 @@
+"""The one scoring loop, behind the pipeline, evaluation and prediction."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from .dense import fastest_dtype
+from .processing_bagre import BagProcessor
+from .records import Bag, InputError
+from .runner import Runner
+
+BATCH_SIZE = 1024
+DTYPES = ("auto", "float32", "bfloat16", "float16")
+# Bounds on one call of the model: its sentences, and the bags × labels² numbers that attention heads pool.
+_MAX_SENTENCES, _MAX_POOLED_LOGITS = 4096, 2**24
+
+
+@dataclass
+class Scores:
+    """What a model says of some bags."""
+
+    scores: np.ndarray  # [bags, labels], NA first
+    evidence: np.ndarray  # [sentences, labels]
+    bag_sizes: np.ndarray  # [bags]
+
+    def evidence_by_bag(self) -> list[np.ndarray]:
+        return np.split(self.evidence, self.bag_sizes.cumsum()[:-1])
+
+    def predictions(self, id2label: Mapping[int, str], threshold: float) -> list[list[dict[str, Any]]]:
+        """For each bag, the relations that score `threshold` or more, best first, and never NA."""
+        scores = self.scores[:, 1:].astype(np.float64)
+        bags, labels = np.nonzero(scores >= threshold)
+        order = np.lexsort((-scores[bags, labels], bags))
+        ends = self.bag_sizes.cumsum().tolist()
+        starts = [0, *ends]
+        predictions: list[list[dict[str, Any]]] = [[] for _ in ends]
+        for bag, label in zip(bags[order].tolist(), (labels[order] + 1).tolist(), strict=True):
+            weights = self.evidence[starts[bag] : ends[bag], label].tolist()
+            predictions[bag].append(
+                {"relation": id2label[label], "score": self.scores.item(bag, label), "evidence": weights}
+            )
+        return predictions
+
+
+def resolve_dtype(dtype: str | torch.dtype | None, device: torch.device) -> torch.dtype:
+    name = str(dtype or "auto").removeprefix("torch.")
+    if name not in DTYPES:
+        raise InputError(f"dtype is one of {', '.join(DTYPES)}, not {name}")
+    return fastest_dtype(device) if name == "auto" else getattr(torch, name)
+
+
+class Scorer:
+    """Scores prepared bags with a frozen copy of the encoder's layers. Make a new one after the weights change.
+
+    Args:
+        dtype: The encoder's precision. `auto` is bfloat16 where the hardware has it, and float32 elsewhere.
+        int8: Quantise the encoder's matrix products. For x86 CPUs.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        processor: BagProcessor,
+        dtype: str | torch.dtype | None = "auto",
+        int8: bool = False,
+        token_budget: int | None = None,
+    ) -> None:
+        self.model, self.processor, self.device = model.eval(), processor, model.device
+        self.dtype = resolve_dtype(dtype, self.device)
+        self.runner = Runner.frozen(model.encoder, self.dtype, int8, token_budget)
+        self.max_bags = max(_MAX_POOLED_LOGITS // model.config.num_labels**2, 1)
+
+    def __call__(self, bags: Sequence[Bag]) -> Scores:
+        parts = [self.forward(self.processor.collate(batch)) for batch in self._batches(bags)]
+        return Scores(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    def forward(self, inputs: Mapping[str, torch.Tensor]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        # The class's own `forward`: accelerate replaces the instance's with one under autocast.
+        with torch.inference_mode(), torch.autocast(self.device.type, enabled=False):
+            output = type(self.model).forward(self.model, **inputs, runner=self.runner)
+        scores = output.scores.cpu().numpy()
+        if not np.isfinite(scores).all():
+            raise InputError(f"the model's scores are not numbers in {self.dtype}: try float32, or check its weights")
+        return scores, output.evidence.cpu().numpy(), inputs["bag_sizes"].cpu().numpy()
+
+    def _batches(self, bags: Sequence[Bag]) -> Iterator[Sequence[Bag]]:
+        start = sentences = 0
+        for end, bag in enumerate(bags, 1):
+            sentences += len(bag["input_ids"])
+            if sentences >= _MAX_SENTENCES or end - start == self.max_bags or end == len(bags):
+                yield bags[start:end]
+                start, sentences = end, 0

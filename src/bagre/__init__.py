@@ -1,0 +1,45 @@
+"""Bag-level relation extraction. Importing this registers the models with the Auto classes and `pipeline`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .modeling import BagProcessor, BagREConfig, BertForBagRE, BertForPassageAtt, InputError, PassageAttConfig
+
+if TYPE_CHECKING:
+    from .data_scripts import load_bags, load_triples, write_bags
+    from .kg import EntityVectors, embed
+    from .training import BagTrainer, BagTrainingArguments
+
+__version__ = "0.1.0"
+__all__ = [
+    "BagProcessor",
+    "BagREConfig",
+    "BagTrainer",
+    "BagTrainingArguments",
+    "BertForBagRE",
+    "BertForPassageAtt",
+    "EntityVectors",
+    "InputError",
+    "PassageAttConfig",
+    "embed",
+    "load_bags",
+    "load_triples",
+    "write_bags",
+]
+
+# Imported on first use: a program that only predicts should not wait for `datasets` and the Trainer.
+_LAZY = {
+    "load_bags": "data_scripts",
+    "write_bags": "data_scripts",
+    "load_triples": "data_scripts",
+    "embed": "kg",
+    "EntityVectors": "kg",
+    "BagTrainer": "training",
+    "BagTrainingArguments": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_LAZY[name]}", __name__), name)

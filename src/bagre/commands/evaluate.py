@@ -1,0 +1,24 @@
+import argparse
+import json
+from typing import Any, TextIO
+
+from ..evaluation import Evaluator, labelled, report_unknown_relations
+from .scoring import load, scoring_parser
+from .tables import print_table
+
+
+def parse(arguments: list[str], **options: Any) -> argparse.Namespace:
+    parser = scoring_parser(**options)
+    parser.add_argument("--json", action="store_true", help="print one JSON object instead of a table")
+    return parser.parse_args(arguments)
+
+
+def run(options: argparse.Namespace, results: TextIO) -> None:
+    scorer, bags, state = load(options)
+    bags = labelled(bags, options.bags)
+    report_unknown_relations(bags, scorer.model.config.label2id, options.bags)
+    metrics = Evaluator(scorer, options.batch_size)(bags)
+    if state.is_main_process and options.json:
+        print(json.dumps(metrics), file=results)
+    elif state.is_main_process:
+        print_table(metrics, results)

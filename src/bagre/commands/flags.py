@@ -1,0 +1,21 @@
+"""Types of flag values, for argparse."""
+
+from argparse import ArgumentTypeError
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise ArgumentTypeError(f"expected a whole number from 0 to 2**32 - 1, not {text!r}")
+    return int(text)
+
+
+def score(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ArgumentTypeError(f"expected a score between 0 and 1, not {text}")
+    return float(text)

@@ -1,0 +1,103 @@
+"""Every metric that a data set allows."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import datasets
+import numpy as np
+import pyarrow as pa
+
+from .data_scripts.columns import column, list_sizes, pairs, relation_counts, sentence_field
+from .data_scripts.statistics import noise_ratios
+from .inference import score_batches
+from .metrics import Ranking, pairwise_accuracy
+from .modeling import InputError, Scorer
+from .modeling.entities import id_keys
+from .modeling.scoring import BATCH_SIZE
+
+logger = logging.getLogger(__name__)
+
+
+def labelled(bags: datasets.Dataset, name: str) -> datasets.Dataset:
+    """The bags that have labels, of which at least one must be a relation."""
+    labels = list_sizes(bags, "relations")
+    if not (labels > 0).any():
+        problem = "every bag is NA" if (labels == 0).any() else 'no bag has "relations"'
+        raise InputError(f"{name} has no relation to learn or to measure: {problem}")
+    if (labels < 0).any():
+        logger.warning("%s: left out %s unlabelled bags", name, f"{(labels < 0).sum():,}")
+        return bags.select(np.flatnonzero(labels >= 0), keep_in_memory=True)
+    return bags
+
+
+def report_unknown_relations(bags: datasets.Dataset, label2id: dict[str, int], name: str) -> None:
+    unknown = {relation: count for relation, count in relation_counts(bags).items() if relation not in label2id}
+    if unknown:
+        names = ", ".join(f"{relation} ({count})" for relation, count in unknown.items())
+        logger.warning("%s has relations that the model lacks, which count against recall: %.1000s", name, names)
+
+
+def vector_coverage(model: Any, bags: datasets.Dataset) -> dict[str, float]:
+    """For `ka` and `ce`: the shares of the entities, and of the bags, that lack a vector."""
+    if getattr(model, "entities", None) is None:
+        return {}
+    keys = id_keys(entity for pair in pairs(bags) for entity in pair)
+    return {
+        "entities_without_vector": 1 - model.entities.look_up(keys.unique())[1].float().mean().item(),
+        "bags_without_vectors": 1 - model.entities.look_up(keys)[1].view(-1, 2).all(1).float().mean().item(),
+    }
+
+
+@dataclass
+class Evaluator:
+    """Measures one model on tokenised, labelled bags."""
+
+    scorer: Scorer
+    batch_size: int = BATCH_SIZE
+    show_progress: bool = True
+
+    def __call__(self, bags: datasets.Dataset, fit_threshold: bool = False) -> dict[str, float]:
+        """With `fit_threshold`, the model's threshold first becomes the one with the best micro-F1 on these bags."""
+        config = self.scorer.model.config
+        ranking, attention = self._rank(bags)
+        if fit_threshold:
+            config.threshold = ranking.best_threshold()
+        metrics = ranking.metrics(config.threshold) | {"threshold": config.threshold} | attention
+        if ratios := noise_ratios(bags):
+            for name, valid in (("auc_valid", True), ("auc_noisy", False)):
+                part = _only(bags, valid)
+                if len(part) and relation_counts(part):
+                    metrics[name] = self._rank(part)[0].average_precision()
+        return metrics | ratios | vector_coverage(self.scorer.model, bags) | {"bags": len(bags), "facts": ranking.facts}
+
+    def _rank(self, bags: datasets.Dataset) -> tuple[Ranking, dict[str, float]]:
+        known = self.scorer.model.config.label2id
+        unknown = [relation for relation in relation_counts(bags) if relation not in known]
+        label2id = known | {relation: label for label, relation in enumerate(unknown, len(known))}
+        gold = [[label2id[name] - 1 for name in relations] for relations in column(bags, "relations").to_pylist()]
+        flags = sentence_field(bags, "valid")
+        is_judged = flags.null_count < len(flags)
+
+        scores, weights, valid = [], [], []
+        for batch, output in score_batches(self.scorer, bags, self.batch_size, self.show_progress):
+            scores.append(output.scores[:, 1:])
+            for bag, evidence in zip(batch.to_pylist(), output.evidence_by_bag(), strict=True) if is_judged else ():
+                labels = [known[name] for name in bag["relations"] if name in known]
+                judged = {row: each["valid"] for row, each in enumerate(bag["sentences"]) if each["valid"] is not None}
+                if labels and len(set(judged.values())) == 2:
+                    weights.append(evidence[list(judged)][:, labels].mean(1))
+                    valid.append(list(judged.values()))
+        return Ranking(np.concatenate(scores), gold), pairwise_accuracy(weights, valid) if weights else {}
+
+
+def _only(bags: datasets.Dataset, valid: bool) -> datasets.Dataset:
+    """The bags with only their valid, or only their noisy, sentences. A bag left with none goes."""
+    tables = []
+    for batch in bags.with_format("arrow").iter(BATCH_SIZE):
+        parts = []
+        for bag in batch.to_pylist():
+            if rows := [row for row, sentence in enumerate(bag["sentences"]) if sentence["valid"] == valid]:
+                parts.append(bag | {name: [bag[name][row] for row in rows] for name in ("sentences", "input_ids")})
+        tables.append(pa.Table.from_pylist(parts, batch.schema))
+    return datasets.Dataset(pa.concat_tables(tables), fingerprint=f"only-{valid}")

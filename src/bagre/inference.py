@@ -1,0 +1,79 @@
+"""Loading a trained model, and scoring a data set with it on one process or many."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import datasets
+import pyarrow as pa
+import torch
+from accelerate.utils import gather_object, parse_flag_from_env
+from safetensors import SafetensorError
+from tqdm.auto import tqdm
+from transformers import AutoConfig, AutoModel
+
+from .modeling import BagProcessor, InputError, Scorer
+from .modeling.configuration_bagre import BagConfig
+from .modeling.modeling_base import load_quietly
+from .modeling.scoring import BATCH_SIZE, Scores
+
+
+def read_config(name_or_path: str) -> Any:
+    """The config of a model folder or Hub id, or else an error that says which of the two was tried."""
+    folder = Path(name_or_path)
+    if folder.exists() and not (folder / "config.json").is_file():
+        raise InputError(f"{name_or_path} is not a model folder: it has no config.json. Did its training finish?")
+    try:
+        return AutoConfig.from_pretrained(name_or_path, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        problem = (
+            "has a config.json that cannot be read" if folder.exists() else "is not a folder, or a Hub model in reach"
+        )
+        raise InputError(f"{name_or_path} {problem} ({str(error).splitlines()[0]})") from None
+
+
+def load_model(name_or_path: str) -> tuple[Any, BagProcessor]:
+    if not isinstance(read_config(name_or_path), BagConfig):
+        raise InputError(
+            f"{name_or_path} is not a bagre model. If it is an encoder, train on it first: "
+            f"bagre train --model_name_or_path {name_or_path}"
+        )
+    try:
+        model, missing = load_quietly(AutoModel, name_or_path, use_safetensors=True)
+        processor = BagProcessor.from_pretrained(name_or_path)
+    except (OSError, RuntimeError, SafetensorError, ValueError) as error:
+        raise InputError(f"{name_or_path} is damaged or incomplete ({error}): copy or train it again") from None
+    if missing:
+        raise InputError(f"{name_or_path} lacks {len(missing)} weights, such as {missing[0]}: copy or train it again")
+    return model, processor
+
+
+def runs_on_cpu() -> bool:
+    """There is no accelerator, or the launcher was told to leave it alone."""
+    return parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.accelerator.is_available()
+
+
+def _rank_and_world() -> tuple[int, int]:
+    distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
+    return (torch.distributed.get_rank(), torch.distributed.get_world_size()) if distributed else (0, 1)
+
+
+def score_batches(
+    scorer: Scorer, bags: datasets.Dataset, batch_size: int = BATCH_SIZE, show_progress: bool = True
+) -> Iterator[tuple[pa.Table, Scores]]:
+    """Each batch of a tokenised data set with its scores, in order, on every process.
+
+    Processes take turns at whole batches, so what a batch holds does not depend on their number.
+    """
+    rank, world = _rank_and_world()
+    tables = bags.with_format("arrow")
+    starts = range(0, len(bags), batch_size)
+    with tqdm(total=len(bags), desc="Scoring", unit=" bags", leave=False, disable=rank > 0 or not show_progress) as bar:
+        for turn in range(0, len(starts), world):
+            batches = [tables[start : start + batch_size] for start in starts[turn : turn + world]]
+            scores = [scorer(batch.to_pylist()) for batch in batches[rank : rank + 1]]
+            for batch, batch_scores in zip(batches, gather_object(scores) if world > 1 else scores, strict=True):
+                bar.update(len(batch))
+                yield batch, batch_scores

@@ -1,0 +1,123 @@
+"""Entity vectors, and the folder that holds them."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import safetensors.numpy
+import xxhash
+from safetensors import SafetensorError
+
+from ..data_scripts.files import atomic_output, existing_file, numbered_lines
+from ..data_scripts.reading import parse_json
+from ..modeling import InputError
+
+FORMAT_VERSION = 1
+TENSORS, DESCRIPTION = "vectors.safetensors", "entities.json"
+
+Pair = tuple[str, str]
+
+
+def unordered_keys(rows: np.ndarray) -> np.ndarray:
+    """One number for each `[pairs, 2]` row of entity indices, the same for (a, b) and (b, a)."""
+    return rows.min(axis=1).astype(np.int64) << 32 | rows.max(axis=1)
+
+
+def pair_rows(ids: Sequence[str], pairs: Sequence[Pair]) -> np.ndarray:
+    """The pairs as `[pairs, 2]` indices into `ids`. An unknown id gets the first index past the end."""
+    index = {entity: row for row, entity in enumerate(ids)}
+    rows = [index.get(entity, len(ids)) for pair in pairs for entity in pair]
+    return np.array(rows, dtype=np.int64).reshape(-1, 2)
+
+
+@dataclass
+class EntityVectors:
+    """
+    Args:
+        ids: The entities, as the bags name them.
+        vectors: `[entities, size]`.
+        linked: `[edges, 2]` rows of the entities that the graph linked. None for imported vectors, where it is unknown.
+        report: How the vectors were made, and how they did on held-out triples.
+    """
+
+    ids: list[str]
+    vectors: np.ndarray
+    linked: np.ndarray | None = None
+    report: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        vectors = np.asarray(self.vectors)
+        if vectors.ndim != 2 or len(vectors) != len(self.ids) or not vectors.size or vectors.dtype.kind not in "fiu":
+            raise InputError(f"{len(self.ids):,} ids need as many rows of numbers, not {vectors.dtype} {vectors.shape}")
+        self.vectors = np.ascontiguousarray(vectors, dtype=np.float32)
+        if not np.isfinite(self.vectors).all():
+            raise InputError("some entity vectors hold NaN or infinity")
+        if len(set(self.ids)) < len(self.ids):
+            raise InputError("an entity id occurs twice among the vectors")
+
+    def linked_among(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """Those of the pairs that had an edge, in either direction."""
+        if self.linked is None:
+            return []
+        is_linked = np.isin(unordered_keys(pair_rows(self.ids, pairs)), unordered_keys(self.linked))
+        return [pairs[index] for index in np.flatnonzero(is_linked)]
+
+    def save(self, folder: str | os.PathLike) -> None:
+        tensors = {"vectors": self.vectors}
+        if self.linked is not None:
+            tensors["linked"] = np.ascontiguousarray(self.linked, dtype=np.int32)
+        content = safetensors.numpy.save(tensors)
+        description = {"format_version": FORMAT_VERSION, "xxh3": xxhash.xxh3_64_hexdigest(content)}
+        # Both are written before either takes its name. The digest tells if a kill came between the two renames.
+        with atomic_output(Path(folder, DESCRIPTION)) as ids_file, atomic_output(Path(folder, TENSORS)) as tensor_file:
+            ids_file.write(orjson.dumps(description | {"report": self.report, "ids": self.ids}))
+            tensor_file.write(content)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike) -> "EntityVectors":
+        try:
+            description = json.loads(Path(folder, DESCRIPTION).read_bytes())
+            if description["format_version"] > FORMAT_VERSION:
+                raise InputError(f"format {description['format_version']} is newer than this bagre, so upgrade it")
+            content = Path(folder, TENSORS).read_bytes()
+            if xxhash.xxh3_64_hexdigest(content) != description["xxh3"]:
+                raise InputError(f"{TENSORS} is not the file that {DESCRIPTION} describes")
+            tensors = safetensors.numpy.load(content)
+            return cls(description["ids"], tensors["vectors"], tensors.get("linked"), description["report"])
+        except (OSError, LookupError, SafetensorError, TypeError, ValueError) as error:
+            raise InputError(f"{folder} is not a folder of vectors from `bagre embed`: {error}") from None
+
+    @classmethod
+    def from_npy(cls, path: str | os.PathLike, entity2id: str | os.PathLike) -> "EntityVectors":
+        """Vectors made elsewhere. `entity2id` is a JSON object, or lines of an id and its row."""
+        path, entity2id = existing_file(path), existing_file(entity2id)
+        try:
+            matrix = np.lib.format.open_memmap(path, mode="r")
+        except (EOFError, ValueError) as error:
+            raise InputError(f"{path} is not a whole .npy file of numbers ({error})") from None
+        rows = _read_entity2id(entity2id)
+        if matrix.ndim != 2:
+            raise InputError(f"{path} has the shape {matrix.shape}, and should have a row per entity")
+        if wrong := [name for name, row in rows.items() if type(row) is not int or not 0 <= row < len(matrix)]:
+            raise InputError(f"{entity2id} gives {wrong[0]} the row {rows[wrong[0]]}, and {path} has {len(matrix):,}")
+        return cls(list(rows), matrix[list(rows.values())], report={"model": "imported"})
+
+
+def _read_entity2id(path: Path) -> dict[str, Any]:
+    lines = list(numbered_lines(path))
+    if lines and lines[0][1].lstrip().startswith("{"):
+        return parse_json(path, lines[0][0], "\n".join(line for _, line in lines))
+    rows: dict[str, Any] = {}
+    for number, line in (
+        lines[1:] if lines and lines[0][1].strip().isdecimal() else lines
+    ):  # OpenKE's start with a count
+        entity, row = ["", *line.strip().rsplit(None, 1)][-2:]
+        if not entity or not row.isdecimal() or entity in rows:
+            raise InputError(f"{path}, line {number}: expected a new entity id and its row number, not {line[:60]!r}")
+        rows[entity] = int(row)
+    return rows

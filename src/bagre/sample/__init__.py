@@ -1,0 +1,5 @@
+"""A small sample to try things on. It is fictional and model-written: see the README beside it."""
+
+from pathlib import Path
+
+TRAIN, VALIDATION, TEST = (Path(__file__).with_name(f"{split}.jsonl") for split in ("train", "validation", "test"))

@@ -1,0 +1,63 @@
+"""Adding token ids to a data set of bags, once."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import datasets
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+from datasets.fingerprint import Hasher
+
+from .data_scripts import FEATURES
+from .data_scripts.loading import content_digest
+from .modeling import BagProcessor, InputError, tokenization
+from .modeling.records import Bag, complete_bags
+
+Bags = datasets.Dataset | Iterable[Bag]
+
+_ID_FEATURES = datasets.Features(input_ids=datasets.List(datasets.List(datasets.Value("int32"))))
+_ID_TYPE = _ID_FEATURES.arrow_schema.field(0).type
+
+
+def as_dataset(bags: Bags) -> datasets.Dataset:
+    """Bags from `load_bags` as they are, and any others checked and completed."""
+    if isinstance(bags, datasets.Dataset) and all(bags.features.get(name) == kind for name, kind in FEATURES.items()):
+        dataset = bags
+    else:
+        table = pa.Table.from_pylist(complete_bags(bags), FEATURES.arrow_schema)
+        dataset = datasets.Dataset(table)
+    if not len(dataset):
+        raise InputError("there are no bags")
+    return dataset
+
+
+def tokenized(bags: Bags, processor: BagProcessor) -> datasets.Dataset:
+    """The bags with an `input_ids` column, which `datasets` caches beside a file's bags for every method and run."""
+    dataset = as_dataset(bags)
+    if "input_ids" in dataset.column_names:
+        return dataset
+
+    def tokenize(batch: pa.Table) -> Any:
+        return pa.table({"input_ids": pa.array(processor.tokenize(batch["sentences"].to_pylist()), _ID_TYPE)})
+
+    tokenizer = processor.sentence_tokenizer.backend.to_str()
+    ids = dataset.with_format("arrow").map(
+        tokenize,
+        batched=True,
+        remove_columns=dataset.column_names,
+        features=_ID_FEATURES,
+        new_fingerprint=Hasher.hash([dataset._fingerprint, tokenizer, content_digest(tokenization.__file__)]),
+        desc="Tokenising",
+    )
+    return datasets.concatenate_datasets([dataset.with_format(None), ids.with_format(None)], axis=1)
+
+
+def content_key(bags: datasets.Dataset) -> str:
+    """A digest of what a model sees of tokenised bags. Unlike a fingerprint, it outlives upgrades and moved files."""
+    digest = xxhash.xxh3_64()
+    for batch in bags.select_columns(["input_ids", "relations"]).with_format("arrow").iter(10_000):
+        digest.update(pc.list_flatten(batch["input_ids"], recursive=True).to_numpy())
+        digest.update(orjson.dumps(batch["relations"].to_pylist()))
+    return digest.hexdigest()

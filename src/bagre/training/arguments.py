@@ -1,0 +1,135 @@
+"""`TrainingArguments` with defaults that suit bags, and a few settings of our own."""
+
+import math
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from transformers import TrainingArguments
+
+from ..inference import runs_on_cpu
+from ..modeling import InputError
+from ..modeling.runner import TRAINING_TOKEN_BUDGET
+from ..modeling.scoring import BATCH_SIZE, DTYPES, resolve_dtype
+
+_MIN_EPOCHS, _MAX_EPOCHS, _MIN_STEPS = 3, 30, 400
+_SELECTION_METRICS = ("auc", "auc_trapezoid", "micro_f1", "macro_f1", "max_micro_f1", "max_macro_f1")
+
+_UNSUPPORTED = {
+    "activation_checkpointing": "lower --token_budget, which recomputes only what does not fit",
+    "gradient_checkpointing": "lower --token_budget, which recomputes only what does not fit",
+    "auto_find_batch_size": "lower --token_budget, which bounds memory at any batch size",
+    "label_smoothing_factor": "each method has its paper's loss",
+    "neftune_noise_alpha": "each method has its paper's loss",
+    "fsdp": "several processes train with plain data parallelism",
+    "deepspeed": "several processes train with plain data parallelism",
+    "push_to_hub": "upload the finished folder with `hf upload`",
+}
+
+
+def setting(default: Any, help: str, **argparse_options: Any) -> Any:
+    return field(default=default, metadata={"help": help, **argparse_options})
+
+
+@dataclass
+class BagTrainingArguments(TrainingArguments):
+    """Everything in `TrainingArguments`. A batch is counted in bags."""
+
+    per_device_train_batch_size: int = setting(16, "Bags in a step, on each process.")
+    per_device_eval_batch_size: int = setting(BATCH_SIZE, "Bags scored at a time. Memory is bounded either way.")
+    num_train_epochs: float | None = setting(  # type: ignore[assignment]
+        None, f"Default: {_MIN_EPOCHS}, or up to {_MAX_EPOCHS} where that is what {_MIN_STEPS} steps take."
+    )
+    learning_rate: float | None = setting(  # type: ignore[assignment]
+        None, "The encoder's. Default: 3e-5 for a base-size encoder, and more for a smaller one."
+    )
+    head_learning_rate: float = setting(1e-3, "The learning rate of the layers above the encoder.")
+    warmup_steps: float = setting(0.1, "Steps of warm-up or, below 1, their share of all steps.")
+    weight_decay: float = setting(0.01, "AdamW's weight decay.")
+    max_bag_size: int = setting(16, "Sentences drawn from a larger bag for a step. A passage takes all that fit.")
+    token_budget: int = setting(TRAINING_TOKEN_BUDGET, "Tokens whose activations are held at once. Bounds memory only.")
+    dtype: str = setting("auto", "The encoder's precision. auto: bfloat16 where the hardware has it.", choices=DTYPES)
+    validation_share: float = setting(0.1, "The share of the training pairs held out when there is no validation set.")
+    allow_leaked_pairs: bool = setting(False, "Accept entity vectors from a graph that linked the data's pairs.")
+    compile_layers: bool = field(default=False, init=False)
+    eval_strategy: str | None = setting(  # type: ignore[assignment]
+        None, "Default: epoch, or steps if --eval_steps is given.", choices=("no", "steps", "epoch")
+    )
+    save_strategy: str | None = setting(  # type: ignore[assignment]
+        None, "Default: epoch, or steps if --save_steps is given.", choices=("no", "steps", "epoch", "best")
+    )
+    save_steps: float | None = setting(None, "Steps between checkpoints.")  # type: ignore[assignment]
+    save_minutes: float = setting(15, "Also write a checkpoint after this long without one.")
+    save_total_limit: int | None = setting(2, "Checkpoints kept, the best among them.")
+    load_best_model_at_end: bool = setting(True, "End with the weights that did best on validation.")
+    metric_for_best_model: str | None = setting("auc", "The validation metric that chooses them.")
+    logging_steps: float = setting(100, "Steps between log lines.")
+    dataloader_num_workers: int | None = setting(  # type: ignore[assignment]
+        None, "Processes that build batches. Default: 2 beside a GPU, and none on a CPU."
+    )
+
+    def __post_init__(self) -> None:
+        self._check()
+        self.use_cpu = self.use_cpu or runs_on_cpu()
+        device = torch.device("cpu") if self.use_cpu else torch.accelerator.current_accelerator()
+        assert device is not None
+        launched_as = os.environ.get("ACCELERATE_MIXED_PRECISION")
+        if self.dtype == "auto" and (self.fp16 or self.bf16 or launched_as in ("fp16", "bf16")):
+            self.dtype = "float16" if self.fp16 or (launched_as == "fp16" and not self.bf16) else "bfloat16"
+        self.dtype = str(resolve_dtype(self.dtype, device)).removeprefix("torch.")
+        self.bf16, self.fp16 = self.dtype == "bfloat16", self.dtype == "float16"
+        if self.dataloader_num_workers is None:
+            self.dataloader_num_workers = 2 if device.type == "cuda" else 0
+
+        self.eval_strategy = self.eval_strategy or ("steps" if self.eval_steps else "epoch")
+        self.save_strategy = self.save_strategy or ("steps" if self.save_steps else "epoch")
+        self.save_steps = self.save_steps or TrainingArguments.save_steps
+        # The model plans each batch in NumPy, which cannot be traced. The layers' arithmetic is compiled.
+        self.compile_layers, self.torch_compile = self.compile_layers or self.torch_compile, False
+        # transformers wants saving and evaluation in step. `Checkpoints` saves after each evaluation instead.
+        load_best, self.load_best_model_at_end = self.load_best_model_at_end, False
+        try:
+            super().__post_init__()
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        self.load_best_model_at_end = load_best
+
+    def _check(self) -> None:
+        for name, advice in _UNSUPPORTED.items():
+            if getattr(self, name):
+                raise InputError(f"--{name} is not supported: {advice}")
+        sizes = ("per_device_train_batch_size", "per_device_eval_batch_size", "max_bag_size", "token_budget")
+        for name in (*sizes, "gradient_accumulation_steps", "num_train_epochs", "learning_rate", "save_minutes"):
+            if getattr(self, name) is not None and not getattr(self, name) > 0:
+                raise InputError(f"--{name} must be above 0, not {getattr(self, name)}")
+        if str(self.metric_for_best_model).removeprefix("eval_") not in _SELECTION_METRICS:
+            choices = ", ".join(_SELECTION_METRICS)
+            raise InputError(
+                f"{self.metric_for_best_model} is not a validation metric to select by: choose from {choices}"
+            )
+        if not 0 < self.validation_share < 1:
+            raise InputError(f"--validation_share must lie between 0 and 1, not {self.validation_share}")
+
+    @property
+    def n_gpu(self) -> int:
+        # Several GPUs in one process would mean `DataParallel`, which cuts bags apart. Use `accelerate launch`.
+        return min(super().n_gpu, 1)
+
+    def fill_defaults(self, encoder_config: Any, bags: int) -> None:
+        """Set what depends on the encoder and the data."""
+        if self.learning_rate is None:
+            self.learning_rate = default_learning_rate(encoder_config.hidden_size, encoder_config.num_hidden_layers)
+        if self.num_train_epochs is None:
+            bags_per_step = self.per_device_train_batch_size * self.world_size * self.gradient_accumulation_steps
+            epochs = math.ceil(_MIN_STEPS / math.ceil(bags / bags_per_step))
+            self.num_train_epochs = min(max(epochs, _MIN_EPOCHS), _MAX_EPOCHS)
+
+
+def default_learning_rate(hidden_size: int, layers: int) -> float:
+    """The papers' 3e-5 for BERT-base, scaled by the inverse of width × depth, within the range that is safe.
+
+    >>> [default_learning_rate(*shape) for shape in [(1024, 24), (768, 12), (384, 6), (128, 2)]]
+    [1e-05, 3e-05, 0.0001, 0.0003]
+    """
+    return float(f"{min(max(3e-5 * 768 * 12 / (hidden_size * layers), 1e-5), 3e-4):.0e}")

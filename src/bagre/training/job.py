@@ -1,0 +1,139 @@
+"""One whole training run, from file names to a saved model and its results."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import datasets
+import pyarrow.compute as pc
+from transformers import set_seed
+
+from .. import sample
+from ..data_scripts import load_bags
+from ..data_scripts.columns import relation_counts, sentence_field
+from ..data_scripts.files import atomic_output
+from ..data_scripts.writing import without_nulls
+from ..evaluation import labelled
+from ..inference import load_model, read_config
+from ..kg import EntityVectors
+from ..modeling import BertForBagRE, BertForPassageAtt, InputError
+from ..modeling.configuration_bagre import PASSAGE_PADDINGS, BagConfig
+from ..modeling.heads import HEADS
+from .arguments import BagTrainingArguments, setting
+from .checkpoints import SEAL, remove_checkpoints
+from .guards import check_leaks
+from .splits import shared_pairs
+from .trainer import BagTrainer
+
+logger = logging.getLogger(__name__)
+
+METHODS = (*HEADS, "passage")
+DEFAULT_METHOD = "att"
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+RESULTS = "all_results.json"
+
+
+@dataclass
+class ModelArguments:
+    model_name_or_path: str = setting(DEFAULT_ENCODER, "An encoder, or a bagre model to train further.")
+    method: str | None = setting(None, f"Default: {DEFAULT_METHOD}.", choices=METHODS)
+    entity_embeddings: str | None = setting(None, "For ka and ce: a folder from `bagre embed`.")
+    max_length: int | None = setting(None, "Tokens in a sentence (default 128) or in a passage (default 512).")
+    passage_padding: str | None = setting(None, "For passage. Default: sampled.", choices=PASSAGE_PADDINGS)
+    fixed_attention: float | None = setting(None, "For att: train with this weight on each bag's valid sentences.")
+    classifier_dropout: float | None = setting(None, "For the sentence methods. Default: 0.1.")
+    encoder_dropout: float | None = setting(None, "Default: the encoder's own.")
+
+
+@dataclass
+class FileArguments:
+    train_file: str | None = setting(None, "Bags in any supported format. Default: the built-in sample.")
+    validation_file: str | None = setting(None, "Chooses the weights and the threshold. Default: held-out pairs.")
+    test_file: str | None = setting(None, "Measured once, at the end.")
+    overwrite_output_dir: bool = setting(False, "Replace a finished model, and drop an unfinished run's checkpoints.")
+
+
+def _load_splits(files: FileArguments) -> dict[str, datasets.Dataset]:
+    paths: dict[str, Any] = {"train": files.train_file, "validation": files.validation_file, "test": files.test_file}
+    if files.train_file is None:
+        if files.validation_file or files.test_file:
+            raise InputError("--validation_file and --test_file need a --train_file")
+        logger.warning("No --train_file given: training on the built-in sample, which is fictional and model-written")
+        paths = {"train": sample.TRAIN, "validation": sample.VALIDATION, "test": sample.TEST}
+    splits = {name: labelled(load_bags(path), str(path)) for name, path in without_nulls(paths).items()}
+    if {"validation", "test"} <= splits.keys() and splits["validation"]._fingerprint == splits["test"]._fingerprint:
+        raise InputError(
+            "the validation file is the test file, so the weights and the threshold would be chosen on test: leave "
+            "--validation_file out, and pairs are held out from the training file"
+        )
+    return splits
+
+
+def _build_model(arguments: ModelArguments, training: datasets.Dataset) -> Any:
+    settings = without_nulls(asdict(arguments))
+    name = settings.pop("model_name_or_path")
+    if isinstance(config := read_config(name), BagConfig):
+        if changed := [key for key, value in settings.items() if getattr(config, key, None) != value]:
+            raise InputError(f"{name} is a trained model, whose --{changed[0]} is fixed: leave that flag out")
+        return load_model(name)[0]
+    method, relations = settings.pop("method", DEFAULT_METHOD), list(relation_counts(training))
+    folder = settings.pop("entity_embeddings", None)
+    if bool(folder) != (method in HEADS and HEADS[method].uses_entities):
+        raise InputError(
+            f"--entity_embeddings is for the methods ka and ce, not {method}"
+            if folder
+            else f"--method {method} needs --entity_embeddings: a folder from `bagre embed`, for ids like "
+            f"{[training[0][role]['id'] for role in ('head', 'tail')]}"
+        )
+    logger.info("Training %s on %s, with %d relations", method, name, len(relations))
+    if method == "passage":
+        return BertForPassageAtt.from_encoder(name, relations, **settings)
+    if method == "mnre":
+        settings["num_languages"] = len(pc.unique(sentence_field(training, "language")))
+    vectors = EntityVectors.load(folder) if folder else None
+    return BertForBagRE.from_encoder(name, relations, method=method, entity_vectors=vectors, **settings)
+
+
+def _check_output_dir(folder: Path, files: FileArguments, args: BagTrainingArguments) -> None:
+    if folder.is_file():
+        raise InputError(f"--output_dir {folder} is a file: name a folder")
+    resume = args.resume_from_checkpoint
+    if isinstance(resume, str) and not Path(resume, SEAL).exists():
+        raise InputError(f"{resume} is not a whole checkpoint. Without --resume_from_checkpoint, the last one is found")
+    if (folder / "config.json").exists() and not files.overwrite_output_dir:
+        raise InputError(f"{folder} already holds a model: choose another --output_dir, or add --overwrite_output_dir")
+
+
+def run_training(model_arguments: ModelArguments, files: FileArguments, args: BagTrainingArguments) -> dict[str, float]:
+    """Train, or continue the same run if it was stopped. Then test, and save."""
+    folder = Path(str(args.output_dir))
+    _check_output_dir(folder, files, args)
+    with args.main_process_first(desc="reading"):
+        splits = _load_splits(files)
+    set_seed(args.seed)
+    model = _build_model(model_arguments, splits["train"])
+    if "test" in splits:
+        check_leaks(model, splits["test"], "test", args.allow_leaked_pairs)
+    trainer = BagTrainer(model, args, splits["train"], splits.get("validation"))
+
+    if files.overwrite_output_dir and not args.resume_from_checkpoint and args.should_save:
+        remove_checkpoints(folder)
+    trainer.accelerator.wait_for_everyone()
+    results = trainer.train(args.resume_from_checkpoint or True).metrics
+    results["eval_pairs_in_train"] = shared_pairs(trainer.eval_dataset, trainer.train_dataset)
+    if "test" in splits:
+        results |= trainer.evaluate(splits["test"], metric_key_prefix="test")
+        results["test_pairs_in_train"] = shared = shared_pairs(splits["test"], splits["train"])
+        logger.info(
+            "%s of the %s test pairs also occur in the training file", f"{shared:,}", f"{len(splits['test']):,}"
+        )
+
+    # The model's config is written last of all, and marks the run as finished.
+    if args.should_save:
+        with atomic_output(folder / RESULTS) as file:
+            file.write(json.dumps(results, indent=2).encode())
+    trainer.save_model()
+    logger.info("Saved the model in %s", folder)
+    return results

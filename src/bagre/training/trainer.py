@@ -1,0 +1,208 @@
+"""The `Trainer` for bags."""
+
+import json
+import logging
+import math
+import os
+import tempfile
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets.fingerprint import Hasher
+from transformers import Trainer
+from transformers.trainer_utils import TrainOutput, speed_metrics
+
+from ..data_scripts.columns import sentence_field
+from ..evaluation import Evaluator, labelled, report_unknown_relations
+from ..modeling import BagProcessor, InputError, Scorer
+from ..modeling.runner import Runner
+from ..tokenized import Bags, content_key, tokenized
+from .arguments import BagTrainingArguments
+from .augmentation import CilViews
+from .batches import TrainingBatches, TrainingLoader
+from .checkpoints import Checkpoints, last_checkpoint
+from .guards import check_entity_vectors, check_leaks, check_training_bags
+from .splits import hold_out
+
+logger = logging.getLogger(__name__)
+
+# With these, the model and the data unchanged, a resumed run ends where an unbroken one would.
+_DECISIVE_ARGUMENTS = (
+    *("seed", "data_seed", "per_device_train_batch_size", "gradient_accumulation_steps", "world_size"),
+    *("num_train_epochs", "max_steps", "learning_rate", "head_learning_rate", "lr_scheduler_type", "warmup_steps"),
+    *("optim", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm", "max_bag_size"),
+)
+
+
+class BagTrainer(Trainer):
+    """Trains on bags, keeps the weights that do best on validation, and fits the model's threshold there.
+
+    Data sets come from `load_bags`, or are lists of bag records. Without `eval_dataset`, pairs are held out from
+    `train_dataset`. Without `processing_class`, the model's processor is used.
+    """
+
+    args: BagTrainingArguments
+    model: Any
+    processing_class: Any
+    train_dataset: Any
+    eval_dataset: Any
+
+    def __init__(
+        self,
+        model: Any,
+        args: BagTrainingArguments | None = None,
+        train_dataset: Bags | None = None,
+        eval_dataset: Bags | None = None,
+        processing_class: BagProcessor | None = None,
+        **kwargs: Any,
+    ) -> None:
+        args = args or BagTrainingArguments()
+        if not isinstance(args, BagTrainingArguments):
+            raise InputError("BagTrainer takes BagTrainingArguments, which accept all that TrainingArguments do")
+        self.args, self.model, self.processing_class = args, model, processing_class or BagProcessor.for_model(model)
+        training = None if train_dataset is None else self._prepared(train_dataset, "the training set")
+        validation = None if eval_dataset is None else self._prepared(eval_dataset, "the validation set")
+        if training is not None:
+            check_training_bags(model, training)
+            if validation is None:
+                training, validation = hold_out(training, args.validation_share)
+                logger.info("No validation set: holding out %s of the training bags", f"{len(validation):,}")
+            check_entity_vectors(model, training)
+            check_leaks(model, validation, "validation", args.allow_leaked_pairs)
+            check_leaks(model, training, "training", args.allow_leaked_pairs)
+            args.fill_defaults(model.config.text_config, len(training))
+        super().__init__(
+            model,
+            args,
+            train_dataset=training,
+            eval_dataset={} if validation is None else validation,
+            processing_class=self.processing_class,
+            **kwargs,
+        )
+        if training is not None:
+            self.add_callback(Checkpoints(self.accelerator, self.run_description))
+
+    def _prepared(self, bags: Bags, name: str) -> Any:
+        with self.args.main_process_first(desc="tokenising"):
+            return labelled(tokenized(bags, self.processing_class), name)
+
+    @cached_property
+    def run_description(self) -> dict[str, Any]:
+        """What a checkpoint must have in common with this run to be continued by it."""
+        config, entities = self.model.config, getattr(self.model, "entities", None)
+        description = {name: getattr(self.args, name) for name in _DECISIVE_ARGUMENTS} | {
+            "method": config.method,
+            **{name: getattr(config, name) for name in config.settings()},
+            "encoder": Hasher.hash([config.name_or_path, config.text_config.to_dict() | {"transformers_version": ""}]),
+            "entity_embeddings": entities and Hasher.hash(entities.vectors.cpu().numpy()),
+            "training set": content_key(self.train_dataset),
+            "validation set": content_key(self.eval_dataset),
+        }
+        return json.loads(json.dumps(description, default=str))
+
+    def get_train_dataloader(self) -> TrainingLoader:
+        views = None
+        if self.model.config.method == "cil":
+            texts = (text for chunk in sentence_field(self.train_dataset, "text").chunks for text in chunk.to_pylist())
+            views = CilViews(texts, self.processing_class)
+        label2id = self.model.config.label2id
+        batches = TrainingBatches(self.train_dataset, self.processing_class, label2id, self.args.max_bag_size, views)
+        return TrainingLoader(batches, self.args)
+
+    def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> TrainingLoader:
+        return TrainingLoader(dataloader.dataset, self.args, first_step=num_batches)
+
+    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+        if self.optimizer is not None:
+            return self.optimizer
+        optimizer = super().create_optimizer(model)
+        encoder = set(self.model.encoder.parameters())
+        for group in list(optimizer.param_groups):
+            head = [parameter for parameter in group["params"] if parameter not in encoder]
+            group["params"] = [parameter for parameter in group["params"] if parameter in encoder]
+            optimizer.add_param_group(group | {"params": head, "lr": self.args.head_learning_rate})
+        return optimizer
+
+    def _prepare_inputs(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return inputs  # the model plans its chunks on the CPU, and moves what it needs
+
+    def compute_loss(
+        self, model: Any, inputs: Any, return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
+        if "views" in inputs:
+            warmup = max(self.args.get_warmup_steps(self.state.max_steps), 1)
+            inputs["views"]["ramp"] = math.tanh(self.state.global_step / (2 * warmup))
+        with self.accelerator.autocast():
+            runner = Runner.live(self.model.encoder, self.args.token_budget, self.args.compile_layers)
+        output = model(**inputs, runner=runner)
+        return (output.loss, output) if return_outputs else output.loss
+
+    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        loss = super().training_step(*args, **kwargs)
+        if not loss.isfinite():
+            raise InputError(
+                f"the loss became {loss.item()} at step {self.state.global_step + 1}, so training stopped: lower "
+                "--learning_rate or --head_learning_rate, or try --dtype float32"
+            )
+        return loss
+
+    def floating_point_ops(self, inputs: Any) -> int:
+        return 6 * inputs["input_ids"].numel() * self._encoder_size  # the stock method counts parameters at each step
+
+    @cached_property
+    def _encoder_size(self) -> int:
+        return self.model.encoder.num_parameters(exclude_embeddings=True)
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> TrainOutput:
+        """`resume_from_checkpoint=True` continues from the last whole checkpoint in `output_dir`, if there is one.
+
+        The returned metrics include those of the chosen weights on validation, at the fitted threshold.
+        """
+        if self.train_dataset is None:
+            raise InputError("BagTrainer needs a train_dataset to train")
+        if resume_from_checkpoint is True:
+            resume_from_checkpoint = last_checkpoint(str(self.args.output_dir), self.run_description)
+        if resume_from_checkpoint:
+            logger.info("Continuing from %s", resume_from_checkpoint)
+        report_unknown_relations(self.eval_dataset, self.model.config.label2id, "the validation set")
+        output = super().train(resume_from_checkpoint, *args, **kwargs)
+        output.metrics.update(self._measure(self.eval_dataset, "eval", fit_threshold=True))
+        return output
+
+    def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> Any:
+        if eval_dataset is None:
+            bags = self.eval_dataset
+        else:
+            bags = self._prepared(eval_dataset, f"the {metric_key_prefix} set")
+            check_leaks(self.model, bags, metric_key_prefix, self.args.allow_leaked_pairs)
+            report_unknown_relations(bags, self.model.config.label2id, f"the {metric_key_prefix} set")
+        # While training goes on, F1 is reported at the threshold that these weights would end with.
+        metrics = self._measure(bags, metric_key_prefix, fit_threshold=self.is_in_train and eval_dataset is None)
+        self.log(metrics)
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def predict(self, *args: Any, **kwargs: Any) -> Any:
+        raise InputError(
+            'to predict, use pipeline("bag-relation-extraction", model=trainer.model); to test, evaluate()'
+        )
+
+    def _measure(self, bags: Any, prefix: str, fit_threshold: bool) -> dict[str, float]:
+        start = time.time()
+        scorer = Scorer(self.model, self.processing_class, self.args.dtype)
+        metrics = Evaluator(scorer, self.args.eval_batch_size, not self.args.disable_tqdm)(bags, fit_threshold)
+        return {f"{prefix}_{name}": value for name, value in metrics.items()} | speed_metrics(prefix, start, len(bags))
+
+    def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
+        """Without the stock pickle of the arguments, and so that a folder with a config always holds a whole model."""
+        folder = Path(output_dir or str(self.args.output_dir))
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as staging:
+            self.model.save_pretrained(staging, state_dict=state_dict)
+            self.processing_class.save_pretrained(staging)
+            (folder / "config.json").unlink(missing_ok=True)
+            for file in sorted(Path(staging).iterdir(), key=lambda file: file.name == "config.json"):
+                os.replace(file, folder / file.name)

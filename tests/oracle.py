@@ -1,0 +1,142 @@
+"""The papers' equations, one bag at a time, on the stock encoder with every input padded. Slow, plain and float32."""
+
+import torch
+import torch.nn.functional as F
+
+
+def padded_states(model, ids):
+    """The states of all `max_length` positions of one sequence."""
+    padding = model.config.max_length - len(ids)
+    input_ids = torch.tensor([ids + [model.config.text_config.pad_token_id] * padding])
+    mask = torch.tensor([[1] * len(ids) + [0] * padding])
+    return model.encoder(input_ids=input_ids, attention_mask=mask).last_hidden_state[0]
+
+
+def marked_ids(tokenizer, sentence):
+    """The stock tokenizer on the text with the markers written into it, each before the space that precedes it."""
+    text = sentence["text"]
+    marks = []
+    for role in ("head", "tail"):
+        start, end = sentence[role]
+        marks += [(len(text[:start].rstrip()), 1, f"<{role}>"), (end, 0, f"</{role}>")]
+    for offset, _, marker in sorted(marks, reverse=True):
+        text = text[:offset] + marker + text[offset:]
+    return tokenizer(text, add_special_tokens=False)["input_ids"]
+
+
+def sentence_vectors(model, tokenizer, bag):
+    vectors = []
+    for sentence in bag["sentences"]:
+        ids = [tokenizer.cls_token_id, *marked_ids(tokenizer, sentence), tokenizer.sep_token_id]
+        states = padded_states(model, ids)
+        vectors.append(torch.cat([states[ids.index(tokenizer.convert_tokens_to_ids(m))] for m in ("<head>", "<tail>")]))
+    return torch.stack(vectors)
+
+
+def pair_vector(model, bag):
+    source = model.entity_source
+    if bag["head"]["id"] not in source.ids or bag["tail"]["id"] not in source.ids:
+        return torch.zeros(source.vectors.shape[1])
+    head, tail = (source.vectors[source.ids.index(bag[role]["id"])] for role in ("head", "tail"))
+    return torch.tensor(head - tail)
+
+
+def sentence_method(model, tokenizer, bag):
+    """Scores `[labels]`, evidence `[sentences, labels]`, and for each label the loss terms if it were gold."""
+    head, method, labels = model.head, model.config.method, range(model.config.num_labels)
+    s = sentence_vectors(model, tokenizer, bag)
+    W, b = head.classifier.weight, head.classifier.bias
+
+    if method in ("bre", "ce", "one"):
+        if method == "ce":
+            s = torch.cat([s, pair_vector(model, bag).expand(len(s), -1)], dim=1)
+        p = (s @ W.T + b).softmax(1)
+        if method == "one":
+            return p.max(0).values, p / p.sum(0), [-p[:, r].max().log()[None] for r in labels]
+        return p.mean(0), p / p.sum(0), [-p[:, r].log() for r in labels]
+
+    if method in ("att", "cil"):
+        alphas = [(s @ W[r]).softmax(0) for r in labels]
+        scores = torch.stack([(W @ (alphas[r] @ s) + b).softmax(0)[r] for r in labels])
+        evidence = torch.stack(alphas, dim=1)
+    elif method == "mnre":
+        queries = head.queries.weight.view(model.config.num_languages, len(labels), -1)
+        languages = [sentence["language"] for sentence in bag["sentences"]]
+        scores, evidence = [], torch.zeros(len(s), len(labels))
+        for r in labels:
+            logits = 0
+            for language in set(languages):
+                rows = [row for row, each in enumerate(languages) if each == language]
+                for R in queries:
+                    alpha = (s[rows] @ R[r]).softmax(0)
+                    logits = logits + W @ (alpha @ s[rows]) + b + R @ (alpha @ s[rows])
+                    evidence[rows, r] += alpha.detach() / (len(queries) * len(set(languages)))
+            scores.append(logits.softmax(0)[r])
+        scores = torch.stack(scores)
+    elif method == "ka":
+        alpha = (torch.tanh(s @ head.key.weight.T + head.key.bias) @ pair_vector(model, bag)).softmax(0)
+        scores, evidence = (W @ (alpha @ s) + b).softmax(0), alpha[:, None].expand(-1, len(labels))
+    elif method == "seg":
+        gates = torch.sigmoid(torch.tanh(s @ head.gate[0].weight.T + head.gate[0].bias) @ head.gate[2].weight[0])
+        scores = (W @ (gates[:, None] * s).mean(0) + b).softmax(0)
+        evidence = (gates / gates.sum())[:, None].expand(-1, len(labels))
+    else:
+        assert method == "avg"
+        p = (s @ W.T + b).softmax(1)
+        scores, evidence = (W @ s.mean(0) + b).softmax(0), p / p.sum(0)
+    return scores, evidence, [-scores[r].log()[None] for r in labels]
+
+
+def passage_method(model, tokenizer, bag, order):
+    """As `sentence_method`, reading the sentences in `order`. The loss is that of the bag's whole label set."""
+    config, head = model.config, model.head
+    passages = []
+    for row in order:
+        ids = marked_ids(tokenizer, bag["sentences"][row])
+        if not passages or len(passages[-1]) + len(ids) + 1 > config.max_length:
+            passages.append([(tokenizer.cls_token_id, None)])
+        passages[-1] += [(token, row) for token in ids] + [(tokenizer.sep_token_id, None)]
+
+    scores, shares = [], []
+    for passage in passages:
+        z = padded_states(model, [token for token, _ in passage])
+        room, samples = config.max_length - len(passage), config.padding_samples
+        counts = torch.zeros(config.max_length)  # how many positions each one stands for
+        counts[: len(passage)] = 1
+        if config.passage_padding == "sampled" and room > samples:
+            counts[[len(passage) + int((i + 0.5) * room / samples) for i in range(samples)]] = room / samples
+        elif config.passage_padding != "none":
+            counts[:] = 1
+        alpha = (head.queries.weight @ z.T + counts.log()).softmax(1)
+        scores.append(torch.sigmoid((alpha @ z) @ head.classifier.weight[0] + head.classifier.bias))
+        owned = [[place for place, (_, owner) in enumerate(passage) if owner == row] for row in range(len(order))]
+        share = torch.stack([alpha[:, places].sum(1) for places in owned])
+        shares.append(share / share.sum(0) * scores[-1])
+    evidence, best = sum(shares), torch.stack(scores).max(0).values
+    gold = torch.zeros(config.num_labels)
+    gold[gold_labels(model, bag)] = 1
+    return best, evidence / evidence.sum(0), F.binary_cross_entropy(best, gold, reduction="sum")[None]
+
+
+def gold_labels(model, bag):
+    return [model.config.label2id[relation] for relation in bag["relations"]] or [0]
+
+
+def _reading_order(processor, bag):
+    owners = processor([bag])["token_sentences"].tolist()
+    return [row for row in dict.fromkeys(owners) if row >= 0]
+
+
+def oracle(model, processor, bags):
+    """Scores, evidence and the mean loss of a batch."""
+    scores, evidence, losses = [], [], []
+    for bag in bags:
+        if model.config.method == "passage":
+            *outputs, loss = passage_method(model, processor.tokenizer, bag, _reading_order(processor, bag))
+            losses.append(loss)
+        else:
+            *outputs, loss = sentence_method(model, processor.tokenizer, bag)
+            losses += [loss[label] for label in gold_labels(model, bag)]
+        scores.append(outputs[0])
+        evidence.append(outputs[1])
+    return torch.stack(scores), torch.cat(evidence), torch.cat(losses).mean()
