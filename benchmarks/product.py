@@ -21,7 +21,7 @@ from bagre.modeling.tokenization import load_tokenizer
 from bagre.tokenized import tokenized
 
 ROOT = Path(__file__).parent.parent
-_WARM_UP_SECONDS = 8
+_WARM_UP_SECONDS = 15  # until the heap has stopped growing
 
 
 def save_untrained(workload: Workload, folder: Path) -> tuple[float, float]:

@@ -37,7 +37,9 @@ def show_rate(name: str, rate: Measurement, against: dict[str, Measurement], sha
 
 
 def baseline_rates(title: str, function: object, workload: Workload) -> dict[str, Measurement]:
-    rates = {"reference": isolated(function, workload, False), "tuned": isolated(function, workload, True)}
+    rates = {"reference": isolated(function, workload, False)}
+    if workload.method != "passage":  # padded to the longest, its scores would depend on the batch
+        rates["tuned"] = isolated(function, workload, True)
     for name, rate in rates.items():
         show_rate(f"{title}, {name}", rate, {})
     return rates

@@ -11,7 +11,10 @@ from ..modeling.records import (
     check_span,
     clean_relations,
     complete_bag,
+    entity_fields,
     find_mentions,
+    named,
+    sentence_notes,
 )
 
 
@@ -35,14 +38,12 @@ class Row(NamedTuple):
 def bag_rows(record: Any) -> Iterator[Row]:
     """Our own record. Its sentences stay as given, repeats too, since evidence refers to them by position."""
     bag = complete_bag(record)
-    head, tail = bag["head"], bag["tail"]
-    pair = head["id"], head["name"], head["type"], tail["id"], tail["name"], tail["type"], bag["relations"]
+    pair = *bag["head"].values(), *bag["tail"].values(), bag["relations"]
     seen: dict[int, int] = {}
     for sentence in bag["sentences"]:
-        marked = sentence["text"], sentence["head"], sentence["tail"]
-        key = hash(marked)
+        key = hash((sentence["text"], sentence["head"], sentence["tail"]))
         repeat = seen[key] = seen.get(key, -1) + 1
-        yield Row(*pair, *marked, sentence["valid"], sentence["language"], sentence["source"], key ^ repeat)
+        yield Row._make((*pair, *sentence.values(), key ^ repeat))
 
 
 def _joined(tokens: Any) -> str:
@@ -54,7 +55,9 @@ def _joined(tokens: Any) -> str:
     raise InputError(f"the tokens must be a list of strings, not {tokens!r:.60}")
 
 
-def _character_span(tokens: list[str], span: Any, role: str) -> Span:
+def _character_span(tokens: list[str], span: Any, role: str) -> Span | None:
+    if span is None:
+        return None
     start, end = check_span(span, len(tokens), role, "token")
     first = sum(map(len, tokens[:start])) + start
     return first, first + len(" ".join(tokens[start:end]))
@@ -62,19 +65,20 @@ def _character_span(tokens: list[str], span: Any, role: str) -> Span:
 
 def opennre_rows(record: dict[str, Any]) -> Iterator[Row]:
     """`text` with character spans or `token` with token spans; `h` and `t` as `{id, name, pos}`."""
-    head, tail = record.get("h"), record.get("t")
-    if not isinstance(head, dict) or not isinstance(tail, dict):
+    h, t, text = record.get("h"), record.get("t"), record.get("text")
+    if not isinstance(h, dict) or not isinstance(t, dict):
         raise InputError('"h" and "t" must be objects with a "name" or a "pos"')
-    sentence = record | {"head": head.get("pos"), "tail": tail.get("pos")}
-    if record.get("text") is None and (tokens := record.get("token", record.get("tokens"))) is not None:
-        sentence["text"] = _joined(tokens)
-        for role in ("head", "tail"):
-            if sentence[role] is not None:
-                sentence[role] = _character_span(tokens, sentence[role], role)
+    head, tail, head_span, tail_span = entity_fields(h, "h"), entity_fields(t, "t"), h.get("pos"), t.get("pos")
+    if text is None and (tokens := record.get("token", record.get("tokens"))) is not None:
+        text = _joined(tokens)
+        head_span, tail_span = _character_span(tokens, head_span, "head"), _character_span(tokens, tail_span, "tail")
+    head_span, tail_span = find_mentions(text, head[1], tail[1], head_span, tail_span)
     relations = record.get("anno_relation_list")
     if relations is None and (relation := record.get("relation")) is not None:
         relations = relation if isinstance(relation, list) else [relation]
-    return bag_rows({"head": head, "tail": tail, "relations": relations, "sentences": [sentence]})
+    marked: Any = text, head_span, tail_span
+    pair = named(head, marked[0], head_span) + named(tail, marked[0], tail_span)
+    yield Row._make((*pair, clean_relations(relations), *marked, *sentence_notes(record), hash(marked)))
 
 
 class FewRelSentence(NamedTuple):

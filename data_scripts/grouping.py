@@ -12,6 +12,7 @@ from .schema import FEATURES
 
 SCHEMA = FEATURES.arrow_schema
 _ROWS_PER_BATCH = 20_000
+_ROWS_HELD = 500  # as Python objects; more would keep the garbage collector busy
 _TYPES = {"relations": pa.list_(pa.string()), "valid": pa.bool_(), "key": pa.int64()}
 
 
@@ -23,7 +24,7 @@ def _column(name: str, values: tuple) -> pa.Array:
 
 def _columns(rows: Iterator[Row]) -> dict[str, pa.Array]:
     chunks: dict[str, list[pa.Array]] = {name: [] for name in Row._fields}
-    while batch := list(islice(rows, _ROWS_PER_BATCH)):
+    while batch := list(islice(rows, _ROWS_HELD)):
         for name, values in zip(Row._fields, zip(*batch, strict=True), strict=True):
             chunks[name].append(_column(name, values))
     return {name: pa.concat_arrays(chunks.pop(name)) for name in Row._fields}

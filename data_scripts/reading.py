@@ -62,7 +62,12 @@ def _document_records(where: str, document: Any) -> Iterator[_Record]:
 
 
 def _is_fewrel(document: dict[str, Any]) -> bool:
-    return "sentences" not in document and bool(document) and all(type(value) is list for value in document.values())
+    return (
+        "sentences" not in document
+        and "h" not in document
+        and bool(document)
+        and all(type(value) is list for value in document.values())
+    )
 
 
 def _records(path: Path) -> Iterator[_Record]:

@@ -21,7 +21,7 @@ def _longs(values: Iterable[int]) -> torch.Tensor:
 
 
 class BagProcessor(ProcessorMixin):
-    """Call it on a list of bags. `tokenize` is the half that is done once, and `collate` the half done per batch.
+    """Call it on a list of bags. `prepare` is the half that is done once, and `collate` the half done per batch.
 
     Args:
         tokenizer: The encoder's, with the markers added.
@@ -50,16 +50,12 @@ class BagProcessor(ProcessorMixin):
         return self.collate(self.prepare([bags] if isinstance(bags, Mapping) else bags), label2id)
 
     def prepare(self, bags: Iterable[Bag], first: int = 0) -> list[dict[str, Any]]:
-        """Checked copies of the bags, each with `input_ids`. Errors count bags from `first`."""
+        """Checked copies of the bags, each with `input_ids` that suit any method and length. Errors count bags from `first`."""
         complete = complete_bags(bags, first)
-        for bag, input_ids in zip(complete, self.tokenize([bag["sentences"] for bag in complete]), strict=True):
-            bag["input_ids"] = input_ids
+        ids = iter(self.sentence_tokenizer([sentence for bag in complete for sentence in bag["sentences"]]))
+        for bag in complete:
+            bag["input_ids"] = list(islice(ids, len(bag["sentences"])))
         return complete
-
-    def tokenize(self, bags_sentences: Sequence[Sequence[Mapping[str, Any]]]) -> list[list[list[int]]]:
-        """The whole ids of each sentence of each bag. They suit every method and every `max_length`."""
-        ids = iter(self.sentence_tokenizer(chain.from_iterable(bags_sentences)))
-        return [list(islice(ids, len(sentences))) for sentences in bags_sentences]
 
     def collate(
         self, bags: Sequence[Bag], label2id: Mapping[str, int] | None = None, first_passage_only: bool = False

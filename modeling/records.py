@@ -11,6 +11,10 @@ _NO_RELATION = {"", "na", "n/a", "none", "no_relation"}
 
 Bag = Mapping[str, Any]
 Span = tuple[int, int]
+Entity = tuple[str | None, str | None, str | None]
+ENTITY_FIELDS = ("id", "name", "type")
+SENTENCE_FIELDS = ("text", "head", "tail", "valid", "language", "source")
+_MAPPING = (dict, Mapping)  # the first is checked much faster
 
 
 class InputError(ValueError):
@@ -85,6 +89,8 @@ def find_mentions(
     """
     if not isinstance(text, str) or not text:
         raise InputError(f'a sentence needs its "text" as a non-empty string, not {text!r:.60}')
+    if head is not None and tail is not None:
+        return check_span(head, len(text), "head"), check_span(tail, len(text), "tail")
     heads, tails = _candidates(text, head, head_name, "head"), _candidates(text, tail, tail_name, "tail")
     for head_span, tail_span in product(heads, tails):
         if head_span[1] <= tail_span[0] or tail_span[1] <= head_span[0]:
@@ -105,53 +111,67 @@ def clean_relations(relations: Any) -> list[str] | None:
     """The distinct relation names, without the spellings of "no relation". None means unlabelled."""
     if relations is None:
         return None
-    if not isinstance(relations, list | tuple):
+    if not isinstance(relations, (list, tuple)):
         raise InputError(f'"relations" must be a list of names, or [] for no relation, not {relations!r:.60}')
-    names = [(optional_string(relation, "relation") or "").strip() for relation in relations]
-    return [name for name in dict.fromkeys(names) if name.lower() not in _NO_RELATION]
+    names = []
+    for relation in relations:
+        name = (optional_string(relation, "relation") or "").strip()
+        if name.lower() not in _NO_RELATION and name not in names:
+            names.append(name)
+    return names
 
 
-def _entity(entity: Any, role: str) -> dict[str, Any]:
+def entity_fields(entity: Any, role: str) -> Entity:
+    """An entity's id, name and type as given."""
     if entity is None or isinstance(entity, str):
-        entity = {"name": entity}
-    if not isinstance(entity, dict | Mapping):
+        return None, entity or None, None
+    if not isinstance(entity, _MAPPING):
         raise InputError(f'"{role}" must be an object with a "name" or an "id", not {entity!r:.60}')
-    return {field: optional_string(entity.get(field), field) for field in ("id", "name", "type")}
+    get = entity.get
+    return optional_string(get("id"), "id"), optional_string(get("name"), "name"), optional_string(get("type"), "type")
 
 
-def _sentence(sentence: Any, head: dict[str, Any], tail: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(sentence, str):
-        sentence = {"text": sentence}
-    if not isinstance(sentence, dict | Mapping):
-        raise InputError(f'a sentence must be an object with a "text", not {sentence!r:.60}')
-    text, valid = sentence.get("text"), sentence.get("valid")
-    head_span, tail_span = find_mentions(text, head["name"], tail["name"], sentence.get("head"), sentence.get("tail"))
-    if valid not in (None, True, False):
+def named(entity: Entity, text: str, mention: Span) -> tuple[str, str, str | None]:
+    """A missing name is the text of the first mention, and a missing id is the name."""
+    name = entity[1] or text[mention[0] : mention[1]]
+    return entity[0] or name, name, entity[2]
+
+
+def sentence_notes(sentence: Mapping[str, Any]) -> tuple[bool | None, str | None, str | None]:
+    """A sentence's `valid`, `language` and `source`."""
+    valid, language, source = sentence.get("valid"), sentence.get("language"), sentence.get("source")
+    if valid is not None and valid not in (True, False):
         raise InputError(f'"valid" must be true or false, not {valid!r:.60}')
-    for entity, (start, end) in ((head, head_span), (tail, tail_span)):
-        entity["name"] = entity["name"] or str(text)[start:end]
-    return {
-        "text": text,
-        "head": head_span,
-        "tail": tail_span,
-        "valid": None if valid is None else bool(valid),
-        "language": optional_string(sentence.get("language"), "language"),
-        "source": optional_string(sentence.get("source"), "source"),
-    }
+    return (
+        None if valid is None else bool(valid),
+        optional_string(language, "language"),
+        optional_string(source, "source"),
+    )
 
 
 def complete_bag(bag: Any) -> dict[str, Any]:
     """A checked copy of `bag` with its ids, names and spans filled in."""
-    if not isinstance(bag, dict | Mapping):
+    if not isinstance(bag, _MAPPING):
         raise InputError(f'a bag is a dict with "head", "tail" and "sentences", not {bag!r:.60}')
-    sentences = bag.get("sentences")
-    if isinstance(sentences, str) or not isinstance(sentences, list | Sequence) or not sentences:
+    given = bag.get("sentences")
+    if not isinstance(given, (list, tuple)) or not given:
         raise InputError('a bag needs "sentences": a list with at least one sentence')
-    head, tail = _entity(bag.get("head"), "head"), _entity(bag.get("tail"), "tail")
-    sentences = [_sentence(sentence, head, tail) for sentence in sentences]
-    for entity in (head, tail):
-        entity["id"] = entity["id"] or entity["name"]
-    return {"head": head, "tail": tail, "relations": clean_relations(bag.get("relations")), "sentences": sentences}
+    head, tail = entity_fields(bag.get("head"), "head"), entity_fields(bag.get("tail"), "tail")
+    sentences = []
+    for each in given:
+        sentence: Any = {"text": each} if isinstance(each, str) else each
+        if not isinstance(sentence, _MAPPING):
+            raise InputError(f'a sentence must be an object with a "text", not {sentence!r:.60}')
+        text: Any = sentence.get("text")
+        spans = find_mentions(text, head[1], tail[1], sentence.get("head"), sentence.get("tail"))
+        head, tail = named(head, text, spans[0]), named(tail, text, spans[1])
+        sentences.append(dict(zip(SENTENCE_FIELDS, (text, *spans, *sentence_notes(sentence)), strict=True)))
+    return {
+        "head": dict(zip(ENTITY_FIELDS, head, strict=True)),
+        "tail": dict(zip(ENTITY_FIELDS, tail, strict=True)),
+        "relations": clean_relations(bag.get("relations")),
+        "sentences": sentences,
+    }
 
 
 def complete_bags(bags: Iterable[Any], first: int = 0) -> list[dict[str, Any]]:

@@ -1,9 +1,10 @@
 """Sentences to token ids, with four markers around the two mentions."""
 
-import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress, count, pairwise, repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ from .records import InputError
 # Each marker starts as a copy of a bracket's embedding: distinct from the first step on, and already read as a bracket.
 MARKERS = {"<head>": "[", "</head>": "]", "<tail>": "{", "</tail>": "}"}
 
-_WORD = re.compile(r"\s*\S+")
+# Signs that no text can hold, since surrogates are not valid Unicode: the markers, the end of a sentence, and a prefix
+# for a word that follows no space. Byte-level tokenizers spell such a word differently.
+_MARKER_SIGNS, _END_SIGN, _UNSPACED = ["\ud800", "\ud801", "\ud802", "\ud803"], "\ud804", "\ud805"
+_END = sys.maxunicode
 _MAX_CACHED_WORDS = 1_000_000
 
 
@@ -28,31 +32,36 @@ def load_tokenizer(name_or_path: str) -> Any:
     return tokenizer
 
 
-def _marked_words(sentence: Mapping[str, Any]) -> list[Any]:
-    """The sentence's words, each with the space before it, and the markers' indices among them."""
-    text, (head_start, head_end), (tail_start, tail_end) = sentence["text"], sentence["head"], sentence["tail"]
+def _marked(text: str, head: Sequence[int], tail: Sequence[int]) -> str:
+    """The sentence with its signs, ready to be split at white space."""
+    (head_start, head_end), (tail_start, tail_end) = head, tail
     # At one offset, mentions close before others open, and the outer mention opens first and closes last.
-    cuts = sorted(
-        [
-            (head_start, 1, -head_end, 0, 0),
-            (tail_start, 1, -tail_end, 1, 2),
-            (tail_end, 0, -tail_start, 0, 3),
-            (head_end, 0, -head_start, 1, 1),
-        ]
-    )
-    words: list[Any] = []
-    cursor = 0
+    cuts = [
+        (head_start, 1, -head_end, 0, 0),
+        (head_end, 0, -head_start, 1, 1),
+        (tail_start, 1, -tail_end, 1, 2),
+        (tail_end, 0, -tail_start, 0, 3),
+    ]
+    cuts.sort()
+    marked, cursor = _UNSPACED, 0
     for offset, _, _, _, marker in cuts:
-        words += _WORD.findall(text, cursor, offset)
-        words.append(marker)
-        # Byte-level tokenizers spell a word differently after a space, so the space stays with the next word.
-        cursor += len(text[cursor:offset].rstrip())
-    words += _WORD.findall(text, cursor)
-    return words
+        marked += (
+            f"{text[cursor:offset]} {_MARKER_SIGNS[marker]} {'' if text[offset - 1 : offset].isspace() else _UNSPACED}"
+        )
+        cursor = offset
+    return f"{marked}{text[cursor:]} {_END_SIGN}"
+
+
+def _packed(ids: Iterable[int]) -> str:
+    """Ids as the code points of a string, which Python joins several times faster than lists."""
+    return "".join(map(chr, ids))
 
 
 class SentenceTokenizer:
-    """Tokenises each distinct word once. Subword tokenizers never merge across a space, so the ids are theirs."""
+    """Tokenises each distinct word once. Subword tokenizers never merge across a space, so the ids are theirs.
+
+    Any run of white space counts as one space.
+    """
 
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
@@ -63,17 +72,36 @@ class SentenceTokenizer:
         is_special = probe["special_tokens_mask"]
         self.prefix: list[int] = probe["input_ids"][: is_special.index(0)]
         self.suffix: list[int] = probe["input_ids"][len(is_special) - is_special[::-1].index(0) :]
-        self._known: dict[Any, Sequence[int]] = {}
+        self._known: dict[str, str] = {}
 
-    def __call__(self, sentences: Iterable[Mapping[str, Any]]) -> list[list[int]]:
+    def __call__(self, sentences: Sequence[Mapping[str, Any]]) -> list[list[int]]:
         """Ids of each sentence, with markers but without the encoder's opening and closing tokens."""
-        marked = [_marked_words(sentence) for sentence in sentences]
+        ids, offsets = self.flat(*([sentence[field] for sentence in sentences] for field in ("text", "head", "tail")))
+        return [ids[start:end].tolist() for start, end in pairwise(offsets.tolist())]
+
+    def flat(
+        self, texts: Sequence[str], heads: Iterable[Sequence[int]], tails: Iterable[Sequence[int]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The same ids end to end, and the offsets between sentences."""
+        try:
+            "".join(texts).encode()
+        except UnicodeEncodeError:
+            raise InputError("a sentence holds a lone surrogate, which is not valid Unicode: re-encode it") from None
+        words = " ".join(map(_marked, texts, heads, tails)).split()
         known = self._known
         if not 0 < len(known) < _MAX_CACHED_WORDS:
-            known = self._known = {index: (marker,) for index, marker in enumerate(self.marker_ids)}
-        if new_words := list(set(chain.from_iterable(marked)).difference(known)):
-            known.update(zip(new_words, map(self._as_text, new_words, self._encode(new_words)), strict=True))
-        return [list(chain.from_iterable(map(known.__getitem__, words))) for words in marked]
+            signs = zip([*_MARKER_SIGNS, _END_SIGN], [*self.marker_ids, _END], strict=True)
+            known = self._known = {sign: _packed([token]) for sign, token in signs}
+        pieces: list[Any] = list(map(known.get, words))
+        if new := list(compress(count(), map(is_, pieces, repeat(None)))):
+            spelled = {word: word[1:] if word[0] == _UNSPACED else f" {word}" for word in map(words.__getitem__, new)}
+            encoded = map(self._as_text, spelled.values(), self._encode(list(spelled.values())))
+            known.update(zip(spelled, encoded, strict=True))
+            for index in new:
+                pieces[index] = known[words[index]]
+        ids = np.frombuffer("".join(pieces).encode("utf-32-le", "surrogatepass"), dtype="<i4")
+        ends = np.flatnonzero(ids == _END)
+        return ids[ids != _END], np.concatenate([[0], ends - np.arange(len(ends))])
 
     @cached_property
     def backend(self) -> Tokenizer:
@@ -89,16 +117,11 @@ class SentenceTokenizer:
         return {name: value for name, value in vars(self).items() if name != "backend"} | {"_known": {}}
 
     def _encode(self, texts: list[str]) -> list[list[int]]:
-        try:
-            return [each.ids for each in self.backend.encode_batch_fast(texts, add_special_tokens=False)]
-        except TypeError:
-            raise InputError("a sentence holds a lone surrogate, which is not valid Unicode: re-encode it") from None
+        return [encoding.ids for encoding in self.backend.encode_batch_fast(texts, add_special_tokens=False)]
 
-    def _as_text(self, word: str, ids: list[int]) -> tuple[int, ...]:
+    def _as_text(self, word: str, ids: list[int]) -> str:
         """Unigram vocabularies list `</s>` as an ordinary piece. Spell out a word that hit one."""
-        if self.special_ids.isdisjoint(ids):
-            return tuple(ids)
-        return tuple(chain.from_iterable(self._encode(list(word))))
+        return _packed(ids if self.special_ids.isdisjoint(ids) else chain.from_iterable(self._encode(list(word))))
 
     def window(self, ids: list[int], size: int) -> list[int]:
         """At most `size` of the ids: those nearest the markers, and all that lie between the markers if they fit."""

@@ -18,7 +18,6 @@ from .modeling.records import Bag, complete_bags
 Bags = datasets.Dataset | Iterable[Bag]
 
 _ID_FEATURES = datasets.Features(input_ids=datasets.List(datasets.List(datasets.Value("int32"))))
-_ID_TYPE = _ID_FEATURES.arrow_schema.field(0).type
 
 
 def as_dataset(bags: Bags) -> datasets.Dataset:
@@ -40,12 +39,19 @@ def tokenized(bags: Bags, processor: BagProcessor) -> datasets.Dataset:
         return dataset
 
     def tokenize(batch: pa.Table) -> Any:
-        return pa.table({"input_ids": pa.array(processor.tokenize(batch["sentences"].to_pylist()), _ID_TYPE)})
+        lists = batch["sentences"].combine_chunks()
+        sentences = lists.flatten()
+        spans = (sentences.field(role).flatten().to_numpy().reshape(-1, 2).T.tolist() for role in ("head", "tail"))
+        heads, tails = (zip(starts, ends, strict=True) for starts, ends in spans)
+        ids, offsets = processor.sentence_tokenizer.flat(sentences.field("text").to_pylist(), heads, tails)
+        bag_offsets = lists.offsets.to_numpy() - lists.offsets[0].as_py()
+        return pa.table({"input_ids": pa.ListArray.from_arrays(bag_offsets, pa.ListArray.from_arrays(offsets, ids))})
 
     tokenizer = processor.sentence_tokenizer.backend.to_str()
     ids = dataset.with_format("arrow").map(
         tokenize,
         batched=True,
+        batch_size=400,  # its words stay in the processor cache
         remove_columns=dataset.column_names,
         features=_ID_FEATURES,
         new_fingerprint=Hasher.hash([dataset._fingerprint, tokenizer, content_digest(tokenization.__file__)]),

@@ -65,7 +65,8 @@ def test_word_by_word_equals_the_whole_text(hub_tokenizer):
     (ids,) = SentenceTokenizer(hub_tokenizer)([{"text": text, "head": head, "tail": tail}])
     markers = hub_tokenizer.convert_tokens_to_ids(list(MARKERS))
     assert [token for token in ids if token in markers] == markers
-    assert [token for token in ids if token not in markers] == hub_tokenizer(text, add_special_tokens=False).input_ids
+    stock = hub_tokenizer(" ".join(text.split()), add_special_tokens=False).input_ids
+    assert [token for token in ids if token not in markers] == stock
 
 
 def test_special_strings_are_ordinary_text(hub_tokenizer):
