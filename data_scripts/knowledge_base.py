@@ -67,7 +67,7 @@ def _table_triples(path: Path, columns: Sequence[str] | None) -> list[Triple]:
         return []
     separator, header_line, header = _layout(path, opening)
     places = [(header or list(columns or COLUMNS)).index(name) for name in COLUMNS]
-    triples = []
+    triples: list[Triple] = []
     for number, line in chain(opening, lines):
         if number <= header_line or not (cells := _split(line, separator)):
             continue

@@ -26,7 +26,7 @@ def content_digest(*paths: str | os.PathLike) -> str:
     digests = []
     for path in paths:
         with open(path, "rb") as file:
-            digests.append(hashlib.file_digest(file, xxhash.xxh3_128).digest())  # type: ignore[arg-type]
+            digests.append(hashlib.file_digest(file, xxhash.xxh3_128).digest())
     return xxhash.xxh3_128_hexdigest(b"".join(digests))
 
 

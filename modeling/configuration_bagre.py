@@ -1,7 +1,7 @@
 """Configs of the two models."""
 
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
@@ -35,6 +35,9 @@ class BagConfig(PreTrainedConfig):
                 f"this model has format {self.format_version}, which is newer than {FORMAT_VERSION}: upgrade bagre"
             )
         super().__post_init__(**kwargs)
+
+    if TYPE_CHECKING:
+        num_labels: int
 
     @classmethod
     def settings(cls) -> list[str]:

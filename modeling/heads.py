@@ -167,8 +167,11 @@ class Att(Head):
             logits = (self.classifier.weight.float()[bags.spread(gold)] * vectors).sum(-1)
         else:  # Figure 4: the valid sentences share α and the noisy ones 1 − α. A bag of one kind is averaged.
             valid = sentences.valid.float()
-            share = self.fixed_attention / bags.sum(valid), (1 - self.fixed_attention) / bags.sum(1 - valid)
-            logits = torch.where(sentences.valid, *map(bags.spread, share)).clamp_min(1e-30).log()
+            of_valid, of_noisy = (
+                self.fixed_attention / bags.sum(valid),
+                (1 - self.fixed_attention) / bags.sum(1 - valid),
+            )
+            logits = torch.where(sentences.valid, bags.spread(of_valid), bags.spread(of_noisy)).clamp_min(1e-30).log()
         return bags.sum(bags.softmax(logits)[:, None] * vectors)
 
     def loss(self, sentences: Sentences, gold: Tensor) -> Tensor:

@@ -37,7 +37,7 @@ def _encoder_class(config: Any) -> tuple[Any, dict[str, bool]]:
     """The encoder's class, and the arguments that leave out its pooler, which nothing here reads."""
     if type(config) not in MODEL_MAPPING or config.is_encoder_decoder:
         raise InputError(f"{config.model_type} is not a text encoder: choose a model of BERT's kind")
-    encoder = MODEL_MAPPING[type(config)]
+    encoder: Any = MODEL_MAPPING[type(config)]
     has_pooler = "add_pooling_layer" in inspect.signature(encoder.__init__).parameters
     return encoder, {"add_pooling_layer": False} if has_pooler else {}
 

@@ -24,7 +24,7 @@ class BagRelationExtractionPipeline(Pipeline):
     """
 
     _load_processor = None  # a model passed as an object names no folder; `for_model` finds its processor
-    _load_tokenizer = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+    _load_tokenizer = _load_image_processor = _load_video_processor = _load_feature_extractor = False  # type: ignore[assignment]
 
     processor: BagProcessor
 
@@ -46,7 +46,9 @@ class BagRelationExtractionPipeline(Pipeline):
             raise InputError(f"the threshold is a score between 0 and 1, not {threshold}")
         return {}, {}, {} if threshold is None else {"threshold": threshold}
 
-    def __call__(self, inputs: Bag | Iterable[Bag], *, batch_size: int | None = None, **parameters: Any) -> Any:
+    def __call__(  # type: ignore[override]
+        self, inputs: Bag | Iterable[Bag], *, batch_size: int | None = None, **parameters: Any
+    ) -> Any:
         # The stock loop pads and stacks its inputs, which ragged bags do not allow.
         parameters = self._postprocess_params | self._sanitize_parameters(**parameters)[2]
         single = isinstance(inputs, Mapping | str)

@@ -41,7 +41,7 @@ class BagProcessor(ProcessorMixin):
         config = model.config
         return cls(load_tokenizer(config.name_or_path), config.max_length, isinstance(config, PassageAttConfig))
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self, bags: Bag | Iterable[Bag], label2id: Mapping[str, int] | None = None, return_tensors: str = "pt"
     ) -> BatchFeature:
         """The model's inputs. With `label2id`, they include `labels`, and the model returns a loss."""

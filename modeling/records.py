@@ -1,7 +1,7 @@
 """The bag record: checking one, and finding the mentions that it names but does not place."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from numbers import Integral
 from typing import Any

@@ -73,6 +73,7 @@ class Runner:
         input_ids: np.ndarray,
         lengths: np.ndarray,
         wanted: np.ndarray | None = None,
+        *,
         positions: np.ndarray | None = None,
         text_lengths: np.ndarray | None = None,
         width: int | None = None,

@@ -15,7 +15,7 @@ from .data_scripts.loading import content_digest
 from .modeling import BagProcessor, InputError, tokenization
 from .modeling.records import Bag, complete_bags
 
-Bags = datasets.Dataset | Iterable[Bag]
+Bags = Iterable[Bag]  # a data set from `load_bags`, or any bag records
 
 _ID_FEATURES = datasets.Features(input_ids=datasets.List(datasets.List(datasets.Value("int32"))))
 

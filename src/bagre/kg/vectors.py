@@ -65,7 +65,7 @@ class EntityVectors:
         if self.linked is None:
             return []
         is_linked = np.isin(unordered_keys(pair_rows(self.ids, pairs)), unordered_keys(self.linked))
-        return [pairs[index] for index in np.flatnonzero(is_linked)]
+        return [pairs[index] for index in np.flatnonzero(is_linked).tolist()]
 
     def save(self, folder: str | os.PathLike) -> None:
         tensors = {"vectors": self.vectors}

@@ -46,7 +46,7 @@ class WordReplacer:
         words = list(_WORD.finditer(text))
         size = min(int(_REPLACED_SHARE * len(words) + random.random()), _MOST_REPLACED)
         weights = [counts[word] * self.idf.get(word, math.inf) for word in (match[0].lower() for match in words)]
-        chosen = np.sort(np.lexsort((random.random(len(words)), weights))[:size])[::-1]
+        chosen = np.sort(np.lexsort((random.random(len(words)), np.array(weights)))[:size])[::-1]
         draws = np.searchsorted(self.cumulative, random.random(size) * self.cumulative[-1])
         for index, draw in zip(chosen, draws, strict=True):
             if self.substitutes[draw] == words[index][0].lower():

@@ -1,0 +1,42 @@
+"""The examples in the docs and docstrings work."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+
+import pytest
+from conftest import ROOT
+
+import bagre
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("metrics/*/README.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_snippets_run_and_links_lead_somewhere(page, trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "out").symlink_to(trained)
+    (tmp_path / "metrics").symlink_to(ROOT / "metrics")
+    for snippet in blocks(page, "python"):
+        exec(snippet, {})
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()
+
+
+@pytest.mark.parametrize("example", blocks(ROOT / "docs" / "formats.md", "(?:json|tsv)"), ids=lambda text: text[:12])
+def test_each_format_s_example_is_read(example, tmp_path):
+    (tmp_path / "example").write_text(example)
+    (bag,) = bagre.load_bags(tmp_path / "example")
+    (sentence,) = bag["sentences"]
+    assert (bag["head"]["id"], sentence["text"][slice(*sentence["tail"])]) == ("P7", "Oskomere")
+
+
+def test_docstring_examples():
+    modules = [importlib.import_module(each.name) for each in pkgutil.walk_packages(bagre.__path__, "bagre.")]
+    results = [doctest.testmod(module) for module in modules]
+    assert sum(result.attempted for result in results) >= 5 and not any(result.failed for result in results)
