@@ -27,8 +27,10 @@ _WARM_UP_SECONDS = 15  # until the heap has stopped growing
 def save_untrained(workload: Workload, folder: Path) -> tuple[float, float]:
     """Saves a model. Returns the forward GFLOP of a mean bag's real tokens, in training and in scoring."""
     bags = bagre.load_bags(workload.file)
-    model_class = bagre.BertForPassageAtt if workload.method == "passage" else bagre.BertForBagRE
-    model = model_class.from_encoder(workload.encoder, list(relation_counts(bags)))
+    if workload.method == "passage":
+        model = bagre.BertForPassageAtt.from_encoder(workload.encoder, list(relation_counts(bags)))
+    else:
+        model = bagre.BertForBagRE.from_encoder(workload.encoder, list(relation_counts(bags)), method=workload.method)
     processor = bagre.BagProcessor.for_model(model)
     model.save_pretrained(folder)
     processor.save_pretrained(folder)

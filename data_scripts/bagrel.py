@@ -7,12 +7,8 @@ from fractions import Fraction
 from itertools import pairwise, product
 from typing import Any
 
-import datasets
-import pyarrow as pa
-
 from ..modeling.records import InputError, Span
 from .formats import FewRelSentence
-from .schema import FEATURES
 
 _SPLITS = {"train": 5, "validation": 1, "test": 1}
 # A noise ratio is also the make-up of a mixed bag: 2/3 is two noisy sentences of three.
@@ -98,17 +94,16 @@ class _Grower:
         entities = {role: {"id": seed.ids[role], "name": seed.names[role]} for role in seed.ids}
         return entities | {"relations": [seed.relation], "sentences": sentences}
 
-    def bags(self, noise_ratio: Fraction, disturbing_ratio: Fraction) -> datasets.Dataset:
+    def bags(self, noise_ratio: Fraction, disturbing_ratio: Fraction) -> list[dict[str, Any]]:
         size, count = noise_ratio.denominator, len(self.seeds)
         disturbing = round(disturbing_ratio * count)
         all_noisy = round(noise_ratio * disturbing)  # the share that keeps the noise ratio
         noisy = [size] * all_noisy + [0] * (disturbing - all_noisy) + [noise_ratio.numerator] * (count - disturbing)
         self.draw.shuffle(noisy)
-        bags = [self._bag(seed, size, each) for seed, each in zip(self.seeds, noisy, strict=True)]
-        return datasets.Dataset(pa.Table.from_pylist(bags, FEATURES.arrow_schema), fingerprint="bagrel")
+        return [self._bag(seed, size, each) for seed, each in zip(self.seeds, noisy, strict=True)]
 
 
-def make_bagrel(sentences: Iterable[FewRelSentence], seed: int = 42) -> Iterator[tuple[str, datasets.Dataset]]:
+def make_bagrel(sentences: Iterable[FewRelSentence], seed: int = 42) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     """`validation`, `test` and the nine training sets, named as in `train_nr1-2_dr0`."""
     draw = random.Random(seed)
     one_per_pair = {tuple(sentence.ids.values()): sentence for sentence in sentences}

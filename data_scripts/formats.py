@@ -1,6 +1,6 @@
 """One function per format, from a record of that format to rows of one sentence each."""
 
-from collections import Counter
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -114,18 +114,25 @@ def fewrel_rows(relation_and_record: tuple[str, Any]) -> Iterator[Row]:
 
 
 _LIN_END = "###END###"
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+
+
+def _unquoted(cell: str) -> str:
+    """A cell as it was before a spreadsheet saved it. Quotes that do not enclose it all are text."""
+    match = _QUOTED.fullmatch(cell := cell.strip())
+    return match[1].replace('""', '"') if match else cell
 
 
 def lin_rows(line: str) -> Iterator[Row]:
     """Head id, tail id, head name, tail name, relation and sentence, with `_` for the spaces in names."""
-    fields = line.split("\t", 5)
+    fields = line.split("\t")
     if len(fields) < 6:
         raise InputError(
             "expected JSON, or the Lin format's six tab-separated fields (head id, tail id, head name, tail name, "
             f"relation, sentence), and found {len(fields)}: {line[:60]!r}"
         )
-    head_id, tail_id, head_name, tail_name, relation, text = (field.strip() for field in fields)
-    text = text.removesuffix(_LIN_END).rstrip()
+    head_id, tail_id, head_name, tail_name, relation, *rest = map(_unquoted, fields)
+    text = " ".join(rest).partition(_LIN_END)[0].rstrip()
     if not (head_name and tail_name):
         raise InputError("the head's name (field 3) or the tail's (field 4) is empty")
     spaced = head_name.replace("_", " "), tail_name.replace("_", " ")
@@ -138,15 +145,3 @@ def lin_rows(line: str) -> Iterator[Row]:
         text = text.replace(name, name.replace("_", " "))
     pair = head_id or spaced[0], spaced[0], None, tail_id or spaced[1], spaced[1], None
     yield Row(*pair, clean_relations([relation]), text, head, tail, None, None, None, hash((text, head, tail)))
-
-
-def span_fit(row: Row) -> Counter[str]:
-    """Whether each span holds its entity's name, or would if its end were inclusive."""
-    fit: Counter[str] = Counter()
-    for name, (start, end) in ((row.head_name, row.head), (row.tail_name, row.tail)):
-        name, mention = name.lower(), row.text[start:end].lower()
-        if mention == name:
-            fit["exact"] += 1
-        elif name.startswith(mention) and row.text[start : start + len(name)].lower() == name:
-            fit["short"] += 1
-    return fit

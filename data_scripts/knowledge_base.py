@@ -19,12 +19,15 @@ logger = logging.getLogger(__name__)
 Triple = tuple[str, str, str]
 
 COLUMNS = ("head", "relation", "tail")
-_HEADERS = {"subject": "head", "predicate": "relation", "object": "tail"} | {name: name for name in COLUMNS}
+_SPELLINGS = (COLUMNS, ("subject", "predicate", "object"), ("source", "rel", "target"))
 _LINES_INSPECTED = 50
 
 
 def _roles(names: Iterable[Any]) -> list[str | None]:
-    return [_HEADERS.get(str(name).strip().lower()) for name in names]
+    """Each column's role. A `source` beside a `head` is just another column."""
+    names = [str(name).strip().lower() for name in names]
+    spellings = [next((each for each in column if each in names), None) for column in zip(*_SPELLINGS, strict=True)]
+    return [COLUMNS[spellings.index(name)] if name in spellings else None for name in names]
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -3,8 +3,9 @@
 import hashlib
 import logging
 import os
+from collections.abc import Iterable
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from .reading import RowReader
 from .schema import FEATURES
 
 logger = logging.getLogger(__name__)
+
+_CACHE_FILE = "bags.arrow"
 
 
 def content_digest(*paths: str | os.PathLike) -> str:
@@ -40,7 +43,8 @@ def _write_stream(path: Path, sink: Any) -> None:
     batches = group_rows(reader)
     first = next(batches)  # every row has been read by now
     note = f"left out {reader.skipped:,} of its rows, whose text lacks a name. The first is {reader.first_skipped}"
-    with pa.ipc.new_stream(sink, SCHEMA.with_metadata({"note": note if reader.skipped else ""})) as writer:
+    metadata = {"note": note if reader.skipped else "", "bag_records": str(reader.bag_records)}
+    with pa.ipc.new_stream(sink, SCHEMA.with_metadata(metadata)) as writer:
         for batch in chain([first], batches):
             writer.write_batch(batch)
 
@@ -54,7 +58,7 @@ def load_bags(path: str | os.PathLike) -> datasets.Dataset:
     path = existing_file(path)
     fingerprint = xxhash.xxh3_128_hexdigest(f"{content_digest(path)} {_reader_digest()}".encode())
     if datasets.is_caching_enabled():
-        cached = Path(datasets.config.HF_DATASETS_CACHE, "bagre", fingerprint, "bags.arrow")
+        cached = Path(datasets.config.HF_DATASETS_CACHE, "bagre", fingerprint, _CACHE_FILE)
         if not cached.exists():
             with atomic_output(cached) as file:
                 _write_stream(path, file)
@@ -64,4 +68,31 @@ def load_bags(path: str | os.PathLike) -> datasets.Dataset:
         table = InMemoryTable.from_buffer(buffer.getvalue())
     if note := table.schema.metadata[b"note"].decode():
         logger.warning("%s: %s", path, note)
+    if (merged := int(table.schema.metadata[b"bag_records"]) - len(table)) > 0:
+        logger.warning(
+            "%s: %s of its records repeat an earlier pair, and are merged into that bag", path, f"{merged:,}"
+        )
     return datasets.Dataset(table, datasets.DatasetInfo(features=FEATURES), fingerprint=fingerprint)
+
+
+def as_dataset(bags: Iterable[records.Bag]) -> datasets.Dataset:
+    """Rows of `load_bags`, and tokenised ones, as they are. Any other bag records are checked and completed."""
+    if isinstance(bags, str | os.PathLike):
+        raise records.InputError(f"expected bags, not a file's name: pass bagre.load_bags({str(bags)!r})")
+    dataset: Any = bags
+    if not (isinstance(dataset, datasets.Dataset) and _is_checked(dataset)):
+        iterator = iter(bags)
+        batches = enumerate(iter(lambda: list(islice(iterator, 1000)), []))
+        tables = [pa.Table.from_pylist(records.complete_bags(batch, 1000 * index), SCHEMA) for index, batch in batches]
+        fingerprint = datasets.fingerprint.generate_random_fingerprint()
+        dataset = datasets.Dataset(pa.concat_tables(tables or [SCHEMA.empty_table()]), fingerprint=fingerprint)
+    if not len(dataset):
+        raise records.InputError("there are no bags")
+    return dataset
+
+
+def _is_checked(bags: datasets.Dataset) -> bool:
+    if any(bags.features.get(name) != kind for name, kind in FEATURES.items()):
+        return False
+    files = [Path(file).name for file in datasets.table.list_table_cache_files(bags.data)]
+    return "input_ids" in bags.column_names or set(files) == {_CACHE_FILE}

@@ -1,6 +1,5 @@
 """Telling a file's format, and reading its rows with errors that name the line."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -12,7 +11,8 @@ import pyarrow.parquet as pq
 
 from ..modeling.records import InputError, NameNotFoundError
 from .files import MAX_LINE, format_suffix, numbered_lines
-from .formats import FewRelSentence, Row, bag_rows, fewrel_rows, lin_rows, opennre_rows, span_fit
+from .formats import FewRelSentence, Row, bag_rows, fewrel_rows, lin_rows, opennre_rows
+from .spans import SpanAudit
 
 # NYT10 has a few rows whose text lacks a name. More than this share means that the file is not what it seems.
 MAX_SKIPPED_SHARE = 0.02
@@ -117,15 +117,17 @@ class RowReader:
 
     def __init__(self, path: Path) -> None:
         self.path, self.skipped, self.first_skipped = path, 0, ""
+        self.bag_records = 0
 
     def __iter__(self) -> Iterator[Row]:
         records = 0
-        fit: Counter[str] = Counter()
+        audit = SpanAudit()
         for records, (where, read, record) in enumerate(_records(self.path), 1):
+            self.bag_records += read is bag_rows
             try:
                 for row in read(record):
                     if records <= _SPANS_CHECKED:
-                        fit += span_fit(row)
+                        audit.add(where, row)
                     yield row
             except InputError as error:
                 # A row of a per-sentence file can go. A bag cannot: `predict` owes a row for each.
@@ -140,8 +142,5 @@ class RowReader:
                 f"{self.path}: in {self.skipped:,} of {records:,} rows a name is not in the text. Are the fields in "
                 f"the right order? The first is {self.first_skipped}"
             )
-        if fit["short"] > 1 and not fit["exact"]:
-            raise InputError(
-                f"{self.path}: its spans stop short of their names, from the first row on. Are the ends inclusive? "
-                "A span is [start, end) with an exclusive end: add 1 to each end"
-            )
+        if problem := audit.problem():
+            raise InputError(f"{self.path}, {problem}")

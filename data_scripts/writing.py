@@ -1,16 +1,16 @@
 """Bag files."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import datasets
 import orjson
 import pyarrow.parquet as pq
 
-from ..modeling.records import InputError
+from ..modeling.records import Bag, InputError
 from .files import atomic_output, format_suffix, is_gzip
+from .loading import as_dataset
 from .schema import FEATURES
 
 _BAGS_PER_BATCH = 2000
@@ -25,10 +25,10 @@ def check_bag_file_name(path: Path) -> None:
         raise InputError(f"{path}: a bag file's name ends in .jsonl, .jsonl.gz or .parquet")
 
 
-def write_bags(bags: datasets.Dataset, path: str | os.PathLike) -> None:
+def write_bags(bags: Iterable[Bag], path: str | os.PathLike) -> None:
     """JSON Lines or Parquet, by the ending of `path`."""
     check_bag_file_name(path := Path(path))
-    batches = bags.select_columns(list(FEATURES)).with_format("arrow").iter(_BAGS_PER_BATCH)
+    batches = as_dataset(bags).select_columns(list(FEATURES)).with_format("arrow").iter(_BAGS_PER_BATCH)
     with atomic_output(path) as file:
         if format_suffix(path) == ".parquet":
             with pq.ParquetWriter(file, FEATURES.arrow_schema) as writer:

@@ -59,7 +59,7 @@ class BagREConfig(BagConfig):
 
     model_type = "bagre"
 
-    method: str = "bre"
+    method: str = "att"
     classifier_dropout: float = 0.1
     fixed_attention: float | None = None
     num_languages: int = 1

@@ -86,6 +86,8 @@ class BagModel(PreTrainedModel):
     _keep_in_fp32_modules_strict = ["head"]
 
     def __init__(self, config: BagConfig, encoder: nn.Module | None = None) -> None:
+        if (config.id2label or {}).get(0) != NA:  # type: ignore[call-overload]
+            raise InputError(f"{config.name_or_path} is not a bagre model: to start from an encoder, use from_encoder")
         super().__init__(config)
         if encoder is None:
             encoder_class, options = _encoder_class(config.text_config)
@@ -108,7 +110,10 @@ class BagModel(PreTrainedModel):
         config_class: Any = cls.config_class
         if unknown := set(settings).difference(config_class.settings()):
             raise InputError(f"{cls.__name__} has no setting {', '.join(sorted(unknown))}")
-        labels = [NA, *(clean_relations(list(relations)) or [])]
+        for name, rate in {"encoder_dropout": encoder_dropout, **settings}.items():
+            if name.endswith("dropout") and not 0 <= (rate or 0) < 1:
+                raise InputError(f"{name} is a probability below 1, not {rate}")
+        labels = [NA, *(clean_relations(relations if isinstance(relations, str) else list(relations)) or [])]
         if len(labels) < 2:
             raise InputError("there is no relation to learn: every bag is NA or unlabelled")
         encoder = _load_encoder(name_or_path, encoder_dropout)

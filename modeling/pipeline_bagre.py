@@ -1,15 +1,18 @@
 """`pipeline("bag-relation-extraction")`."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count, islice
 from typing import Any
 
+import torch
 from transformers import Pipeline
 
+from .configuration_bagre import BagConfig
 from .processing_bagre import BagProcessor
 from .records import Bag, InputError
-from .scoring import BATCH_SIZE, Scorer, Scores
+from .scoring import BATCH_SIZE, Scorer, Scores, check_threshold
 
 TASK = "bag-relation-extraction"
 
@@ -29,9 +32,9 @@ class BagRelationExtractionPipeline(Pipeline):
     processor: BagProcessor
 
     def __init__(self, model: Any, *args: Any, dtype: Any = "auto", int8: bool = False, **kwargs: Any) -> None:
-        if not hasattr(model.config, "format_version"):
+        if not isinstance(model.config, BagConfig):
             raise InputError(f"{model.name_or_path} is not a bagre model: train one on it with `bagre train`")
-        if not isinstance(kwargs.get("processor"), BagProcessor):
+        if getattr(kwargs.get("processor"), "passages", None) != (model.config.method == "passage"):
             kwargs["processor"] = BagProcessor.for_model(model)
         if int8:
             kwargs.setdefault("device", "cpu")
@@ -42,9 +45,7 @@ class BagRelationExtractionPipeline(Pipeline):
         unknown.pop("local_files_only", None)  # `pipeline()` uses this and also passes it on
         if unknown:
             raise InputError(f"the pipeline has no parameter {', '.join(unknown)}")
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"the threshold is a score between 0 and 1, not {threshold}")
-        return {}, {}, {} if threshold is None else {"threshold": threshold}
+        return {}, {}, {} if threshold is None else {"threshold": check_threshold(threshold)}
 
     def __call__(  # type: ignore[override]
         self, inputs: Bag | Iterable[Bag], *, batch_size: int | None = None, **parameters: Any
@@ -77,5 +78,6 @@ class BagRelationExtractionPipeline(Pipeline):
 
     def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
         # The stock method leaves out the processor, and marks the folder as needing `trust_remote_code`.
-        self.model.save_pretrained(save_directory, **kwargs)
+        model = self.model if self.model.dtype == torch.float32 else copy.deepcopy(self.model).float()
+        model.save_pretrained(save_directory, **kwargs)
         self.processor.save_pretrained(save_directory)

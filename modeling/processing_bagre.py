@@ -39,7 +39,10 @@ class BagProcessor(ProcessorMixin):
     def for_model(cls, model: Any) -> "BagProcessor":
         """The processor of a model from `from_encoder` or `from_pretrained`."""
         config = model.config
-        return cls(load_tokenizer(config.name_or_path), config.max_length, isinstance(config, PassageAttConfig))
+        tokenizer = load_tokenizer(config.name_or_path)
+        if len(tokenizer) < config.text_config.vocab_size / 2:  # transformers makes one up when its files are missing
+            raise InputError(f"{config.name_or_path} lacks its tokenizer.json: save the processor beside the model")
+        return cls(tokenizer, config.max_length, isinstance(config, PassageAttConfig))
 
     def __call__(
         self, bags: Bag | Iterable[Bag], label2id: Mapping[str, int] | None = None, return_tensors: str = "pt"
@@ -50,7 +53,7 @@ class BagProcessor(ProcessorMixin):
         return self.collate(self.prepare([bags] if isinstance(bags, Mapping) else bags), label2id)
 
     def prepare(self, bags: Iterable[Bag], first: int = 0) -> list[dict[str, Any]]:
-        """Checked copies of the bags, each with `input_ids` that suit any method and length. Errors count bags from `first`."""
+        """Checked copies of the bags, with `input_ids` for any method and length. Errors count bags from `first`."""
         complete = complete_bags(bags, first)
         ids = iter(self.sentence_tokenizer([sentence for bag in complete for sentence in bag["sentences"]]))
         for bag in complete:

@@ -6,6 +6,8 @@ from itertools import product
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 NA = "NA"
 _NO_RELATION = {"", "na", "n/a", "none", "no_relation"}
 
@@ -15,6 +17,7 @@ Entity = tuple[str | None, str | None, str | None]
 ENTITY_FIELDS = ("id", "name", "type")
 SENTENCE_FIELDS = ("text", "head", "tail", "valid", "language", "source")
 _MAPPING = (dict, Mapping)  # the first is checked much faster
+_LIST = (list, tuple, np.ndarray)  # the last is what pandas makes of a list
 
 
 class InputError(ValueError):
@@ -36,20 +39,24 @@ def _starts(text: str, name: str) -> Iterator[int]:
         start = text.find(name, start + 1)
 
 
+def is_whole_words(text: str, span: Span) -> bool:
+    start, end = span
+    return not (_is_word_character(text[start - 1 : start]) or _is_word_character(text[end : end + 1]))
+
+
+def whole_words_in_any_case(text: str, name: str) -> list[Span]:
+    spans = (match.span() for match in re.finditer(re.escape(name), text, re.IGNORECASE))
+    return [span for span in spans if is_whole_words(text, span)]
+
+
 def _occurrences(text: str, name: str) -> list[Span]:
-    """Where `name` stands as whole words or, failing that, anywhere. Letter case is ignored as a last resort."""
+    """Where `name` stands as whole words or, failing that, anywhere, or at last as whole words in another case."""
     spans = [(start, start + len(name)) for start in _starts(text, name)]
-    spans = spans or [match.span() for match in re.finditer(re.escape(name), text, re.IGNORECASE)]
-    if not spans:
+    if len(spans) > 1:
+        return [span for span in spans if is_whole_words(text, span)] or spans
+    if not (spans := spans or whole_words_in_any_case(text, name)):
         raise NameNotFoundError(f"the name {name!r} is not in the sentence {text[:80]!r}: give its span, or mend it")
-    if len(spans) == 1:
-        return spans
-    whole = [
-        (start, end)
-        for start, end in spans
-        if not (_is_word_character(text[start - 1 : start]) or _is_word_character(text[end : end + 1]))
-    ]
-    return whole or spans
+    return spans
 
 
 def check_span(span: Any, size: int, role: str, unit: str = "character") -> Span:
@@ -111,7 +118,7 @@ def clean_relations(relations: Any) -> list[str] | None:
     """The distinct relation names, without the spellings of "no relation". None means unlabelled."""
     if relations is None:
         return None
-    if not isinstance(relations, (list, tuple)):
+    if not isinstance(relations, _LIST):
         raise InputError(f'"relations" must be a list of names, or [] for no relation, not {relations!r:.60}')
     names = []
     for relation in relations:
@@ -153,8 +160,10 @@ def complete_bag(bag: Any) -> dict[str, Any]:
     """A checked copy of `bag` with its ids, names and spans filled in."""
     if not isinstance(bag, _MAPPING):
         raise InputError(f'a bag is a dict with "head", "tail" and "sentences", not {bag!r:.60}')
+    if isinstance(bag.get("head"), list):
+        raise InputError("this is a dict of columns, not a bag: take part of a data set with .select(range(n))")
     given = bag.get("sentences")
-    if not isinstance(given, (list, tuple)) or not given:
+    if not isinstance(given, _LIST) or not len(given):
         raise InputError('a bag needs "sentences": a list with at least one sentence')
     head, tail = entity_fields(bag.get("head"), "head"), entity_fields(bag.get("tail"), "tail")
     sentences = []

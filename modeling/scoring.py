@@ -45,6 +45,12 @@ class Scores:
         return predictions
 
 
+def check_threshold(threshold: float) -> float:
+    if not 0 <= threshold <= 1:
+        raise InputError(f"the threshold is a score between 0 and 1, not {threshold}")
+    return threshold
+
+
 def resolve_dtype(dtype: str | torch.dtype | None, device: torch.device) -> torch.dtype:
     name = str(dtype or "auto").removeprefix("torch.")
     if name not in DTYPES:

@@ -66,6 +66,8 @@ class SentenceTokenizer:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
         self.marker_ids: list[int] = tokenizer.convert_tokens_to_ids(list(MARKERS))
+        if len(set(self.marker_ids) - {tokenizer.unk_token_id}) < len(MARKERS):
+            raise InputError("this tokenizer lacks the mention markers: is the model folder's tokenizer.json missing?")
         special = {index for index, token in tokenizer.added_tokens_decoder.items() if token.special}
         self.special_ids = special - {tokenizer.unk_token_id}
         probe = tokenizer("a", return_special_tokens_mask=True)

@@ -20,7 +20,8 @@ def blocks(page, language):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_snippets_run_and_links_lead_somewhere(page, trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "out").symlink_to(trained)
+    for name in ("out", "out-quickstart"):
+        (tmp_path / name).symlink_to(trained)
     (tmp_path / "metrics").symlink_to(ROOT / "metrics")
     for snippet in blocks(page, "python"):
         exec(snippet, {})

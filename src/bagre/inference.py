@@ -42,7 +42,7 @@ def load_model(name_or_path: str) -> tuple[Any, BagProcessor]:
         )
     try:
         model, missing = load_quietly(AutoModel, name_or_path, use_safetensors=True)
-        processor = BagProcessor.from_pretrained(name_or_path)
+        processor = BagProcessor.for_model(model)
     except (OSError, RuntimeError, SafetensorError, ValueError) as error:
         raise InputError(f"{name_or_path} is damaged or incomplete ({error}): copy or train it again") from None
     if missing:

@@ -10,26 +10,13 @@ import pyarrow.compute as pc
 import xxhash
 from datasets.fingerprint import Hasher
 
-from .data_scripts import FEATURES
-from .data_scripts.loading import content_digest
-from .modeling import BagProcessor, InputError, tokenization
-from .modeling.records import Bag, complete_bags
+from .data_scripts.loading import as_dataset, content_digest
+from .modeling import BagProcessor, tokenization
+from .modeling.records import Bag
 
 Bags = Iterable[Bag]  # a data set from `load_bags`, or any bag records
 
 _ID_FEATURES = datasets.Features(input_ids=datasets.List(datasets.List(datasets.Value("int32"))))
-
-
-def as_dataset(bags: Bags) -> datasets.Dataset:
-    """Bags from `load_bags` as they are, and any others checked and completed."""
-    if isinstance(bags, datasets.Dataset) and all(bags.features.get(name) == kind for name, kind in FEATURES.items()):
-        dataset = bags
-    else:
-        table = pa.Table.from_pylist(complete_bags(bags), FEATURES.arrow_schema)
-        dataset = datasets.Dataset(table)
-    if not len(dataset):
-        raise InputError("there are no bags")
-    return dataset
 
 
 def tokenized(bags: Bags, processor: BagProcessor) -> datasets.Dataset:

@@ -51,6 +51,12 @@ def test_the_same_file_saved_in_other_ways(load):
     )
 
 
+def test_lin_rows_that_went_through_a_spreadsheet(load):
+    assert load('"a"\tb\tBo\tOslo\tr\t"Bo saw ""Oslo"" ###END###"\tremark\n') == load(
+        'a\tb\tBo\tOslo\tr\tBo saw "Oslo"\n'
+    )
+
+
 def test_opennre_tokens_text_and_manual_labels(load):
     text_row = {"text": "Zoë is in New York", "h": {"id": "7", "pos": [0, 3]}, "t": {"id": "Q60", "pos": [10, 18]}}
     (bag,) = load([ROW | {"language": "en"}, text_row | {"relation": "x", "anno_relation_list": ["in", "NA"]}])
@@ -70,11 +76,12 @@ def test_fewrel(load, indent):
     assert mentions(bag) == [("Ann Lee", "Rome")] and bag["relations"] == ["P1", "P2"]
 
 
-def test_bag_records_keep_their_sentences_and_tell_na_from_unlabelled(load):
+def test_bag_records_keep_their_sentences_and_tell_na_from_unlabelled(load, caplog):
     twice = BAG | {"sentences": BAG["sentences"] * 2}
     reverse = BAG | {"head": BAG["tail"], "tail": BAG["head"], "relations": ["no_relation"]}
     first, second = load([twice, reverse, BAG])
     assert (len(first["sentences"]), first["relations"], second["relations"]) == (2, None, [])
+    assert "1 of its records repeat an earlier pair" in caplog.text
 
 
 def test_entities_that_look_like_other_things_stay_strings(load):
@@ -104,6 +111,9 @@ INCLUSIVE = {"text": "Ann left Rome", "h": {"name": "Ann", "pos": [0, 2]}, "t": 
         ([{"sentence": "x"}], "not the keys sentence"),
         ([ROW | {"t": {"pos": [20, 36]}}], "5 tokens.*character offsets"),
         ([INCLUSIVE], "Are the ends inclusive"),
+        ([BAG | {"sentences": [{"text": "So Ann left Rome.", "head": [4, 7], "tail": [13, 17]}]}], "miss their names"),
+        ([BAG | {"sentences": [{"text": "Ann left Rome.", "head": [9, 13], "tail": [0, 3]}]}], "holds 'Rome'"),
+        ([BAG | {"sentences": [{"text": "Planning for Rome."}]}], "the name 'Ann' is not in"),
         ([{"P1": [{"tokens": []}]}], "relation P1, sentence 1: a FewRel sentence"),
         (LIN.encode("utf-16"), "not UTF-8"),
         ("[" * 5000 + "]" * 5000, "not valid JSON"),
@@ -169,6 +179,14 @@ def test_round_trip(tmp_path_factory, bags, name):
     path = tmp_path_factory.mktemp("trip") / name
     write_bags(datasets.Dataset.from_list(bags, FEATURES), path)
     assert load_bags(path).to_list() == bags
+
+
+def test_bags_made_in_python_are_completed(tmp_path, train_bags):
+    relabelled = train_bags.map(lambda bag: {"relations": ["NA"]}, features=FEATURES)
+    for bags in ([BAG | {"relations": []}], relabelled, relabelled.to_pandas().to_dict("records")):
+        write_bags(bags, tmp_path / "bags.jsonl")
+        first = json.loads((tmp_path / "bags.jsonl").read_text().splitlines()[0])
+        assert first["relations"] == [] and first["sentences"][0]["head"]
 
 
 def test_a_failed_write_leaves_the_earlier_file(tmp_path):

@@ -17,7 +17,7 @@ TSV = "".join("\t".join(triple) + "\n" for triple in TRIPLES)
         ("kb.tsv", TSV + TSV),
         ("kb.txt", "\ufeffMy facts\r\n\r\nSubject\tPredicate\tObject\r\n" + TSV),
         ("kb.csv", '"Ann, Jr.",born_in,NA\n,,\nNA, near, 007\n"""Bo"" Lee",born_in,1e5\n'),
-        ("kb.csv", 'TAIL;note;Head;Relation\nNA;;Ann, Jr.;born_in\n007;x;NA;near\n1e5;;"""Bo"" Lee";born_in\n'),
+        ("kb.csv", 'TAIL;source;Head;Relation\nNA;;Ann, Jr.;born_in\n007;x;NA;near\n1e5;;"""Bo"" Lee";born_in\n'),
         ("kb.jsonl", "\n".join(map(json.dumps, RECORDS))),
     ],
 )

@@ -57,6 +57,8 @@ def test_a_saved_pipeline_loads_again(extract, tmp_path):
 def test_a_plain_encoder_is_refused(encoder):
     with pytest.raises(bagre.InputError, match="not a bagre model"):
         pipeline(TASK, model=encoder())
+    with pytest.raises(bagre.InputError, match="use from_encoder"):
+        bagre.BertForBagRE.from_pretrained(encoder())
 
 
 @pytest.mark.parametrize("method", ["att", "passage"])

@@ -13,7 +13,9 @@ from transformers import TrainerCallback
 import bagre
 from bagre import sample
 from bagre.data_scripts.columns import pairs
+from bagre.data_scripts.loading import as_dataset
 from bagre.tokenized import tokenized
+from bagre.training import job
 from bagre.training.augmentation import CilViews, WordReplacer
 from bagre.training.batches import StepSampler, TrainingBatches
 from bagre.training.job import METHODS
@@ -131,6 +133,23 @@ def test_long_epochs_are_checkpointed_by_the_clock(make_model, train_bags, tmp_p
     assert Saves.steps == [20, 25]
 
 
+def test_a_stopped_run_that_replaces_a_model_continues_too(run, flags, tmp_path, monkeypatch):
+    flags += ["--max_steps", "4", "--output_dir", tmp_path, "--overwrite_output_dir"]
+    for _ in range(2):
+        run("train", *flags)
+        assert "Continuing" not in run.stderr
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "shared_pairs", lambda *_: sys.exit("stopped after training"))
+        patch.setattr(job, "_load_splits", lambda _: {"train": bagre.load_bags(sample.TRAIN)})
+        assert "stopped" in run.error("train", *flags)
+    run("train", *flags, "--train_file", sample.TRAIN)
+    assert "Continuing" in run.stderr
+
+
+def test_bf16_false_means_float32():
+    assert bagre.BagTrainingArguments(bf16=False).dtype == "float32"
+
+
 def test_a_nan_loss_stops_the_run(run, flags, tmp_path):
     assert "the loss became nan" in run.error("train", *flags, "--learning_rate", "1e30", "--output_dir", tmp_path)
     assert not (tmp_path / "config.json").exists()
@@ -138,7 +157,7 @@ def test_a_nan_loss_stops_the_run(run, flags, tmp_path):
 
 def test_held_out_pairs_take_their_reverses_along(train_bags):
     reverses = [bag | {"head": bag["tail"], "tail": bag["head"], "relations": []} for bag in train_bags]
-    both = bagre.tokenized.as_dataset([*train_bags, *reverses])
+    both = as_dataset([*train_bags, *reverses])
     training, validation = hold_out(both, 0.1)
     assert len(training) + len(validation) == len(both) and len(validation) == pytest.approx(0.1 * len(both), abs=3)
     assert not set(map(frozenset, pairs(training))) & set(map(frozenset, pairs(validation)))

@@ -9,7 +9,6 @@ from ..data_scripts.bagrel import make_bagrel
 from ..data_scripts.files import check_output, existing_file
 from ..data_scripts.knowledge_base import write_triples
 from ..data_scripts.reading import fewrel_sentences
-from ..data_scripts.statistics import noise_ratios
 from ..kg.graph import Graph
 from ..modeling import InputError
 from .flags import seed
@@ -44,5 +43,4 @@ def run(options: argparse.Namespace, results: TextIO) -> None:
             print(f"{name:26}{len(each.triples):8,} triples", file=results)
     for name, bags in make_bagrel(sentences, options.seed):
         write_bags(bags, output(f"{name}.jsonl"))
-        ratios = "".join(f"  {ratio} {value:.4f}" for ratio, value in noise_ratios(bags).items())
-        print(f"{name + '.jsonl':26}{len(bags):8,} bags{ratios}", file=results, flush=True)
+        print(f"{name + '.jsonl':26}{len(bags):8,} bags", file=results, flush=True)

@@ -13,9 +13,3 @@ def seed(text: str) -> int:
     if not text.isdecimal() or int(text) >= 2**32:
         raise ArgumentTypeError(f"expected a whole number from 0 to 2**32 - 1, not {text!r}")
     return int(text)
-
-
-def score(text: str) -> float:
-    if not 0 <= float(text) <= 1:
-        raise ArgumentTypeError(f"expected a score between 0 and 1, not {text}")
-    return float(text)

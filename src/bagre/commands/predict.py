@@ -3,6 +3,7 @@ import logging
 from collections import deque
 from collections.abc import Iterator
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any, TextIO
 
 import datasets
@@ -48,7 +49,8 @@ def _show(bag: dict[str, Any], results: TextIO) -> None:
 
 
 def run(options: argparse.Namespace, results: TextIO) -> None:
-    output = options.output and check_output(options.output, options.bags)
+    model_files = [path for path in Path(options.model).glob("*") if format_suffix(path) != ".jsonl"]
+    output = options.output and check_output(options.output, options.bags, *model_files)
     if output and format_suffix(output) in (".csv", ".tsv", ".parquet"):
         raise InputError(f"{output}: predictions are written as JSON Lines, so end the name in .jsonl")
     scorer, bags, state = load(options)

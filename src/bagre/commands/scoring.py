@@ -10,9 +10,9 @@ from accelerate import PartialState
 from ..data_scripts import load_bags
 from ..inference import load_model, runs_on_cpu
 from ..modeling import Scorer
-from ..modeling.scoring import BATCH_SIZE, DTYPES
+from ..modeling.scoring import BATCH_SIZE, DTYPES, check_threshold
 from ..tokenized import tokenized
-from .flags import positive_int, score
+from .flags import positive_int
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def scoring_parser(**options: Any) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(allow_abbrev=False, **options)
     parser.add_argument("model", metavar="MODEL", help="a folder from `bagre train`, or a Hub id")
     parser.add_argument("bags", metavar="BAGS", help="a file in any supported format")
-    parser.add_argument("--threshold", type=score, help="default: the model's, fitted on validation")
+    parser.add_argument("--threshold", type=float, help="default: the model's, fitted on validation")
     parser.add_argument("--dtype", choices=DTYPES, default="auto", help="auto: bfloat16 where the hardware has it")
     parser.add_argument("--int8", action="store_true", help="quantise the encoder, and run it on the CPU (x86)")
     parser.add_argument(
@@ -36,7 +36,7 @@ def load(options: argparse.Namespace) -> tuple[Scorer, datasets.Dataset, Partial
         logger.info("Scoring on %d processes", state.num_processes)
     model, processor = load_model(options.model)
     if options.threshold is not None:
-        model.config.threshold = options.threshold
+        model.config.threshold = check_threshold(options.threshold)
     with state.local_main_process_first():
         bags = tokenized(load_bags(options.bags), processor)
     return Scorer(model.to(state.device), processor, options.dtype, options.int8), bags, state

@@ -72,7 +72,7 @@ def parse(arguments: list[str], **options: Any) -> Options:
         raise InputError(_unknown(extra[0].split("=")[0], (f"--{name}" for name in known)))
     model, files, training = parser.parse_args_into_dataclasses(arguments, look_for_args_file=False)
     if str(training.resume_from_checkpoint).lower() == "true":
-        training.resume_from_checkpoint = None  # a run continues by default
+        training.resume_from_checkpoint = True
     return model, files, training
 
 

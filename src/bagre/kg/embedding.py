@@ -11,6 +11,7 @@ from tqdm.auto import trange
 
 from ..data_scripts import columns
 from ..data_scripts.knowledge_base import Triple
+from ..data_scripts.loading import as_dataset
 from ..modeling import InputError
 from .graph import Graph
 from .vectors import EntityVectors, Pair
@@ -56,7 +57,7 @@ def embed(
 
     random = np.random.default_rng(seed)
     whole = Graph.from_triples(triples)
-    pairs = [pair for bags in exclude for pair in columns.pairs(bags)]
+    pairs = [pair for bags in exclude for pair in columns.pairs(as_dataset(bags))]
     graph = _exclude(whole, pairs) if pairs else whole
     if random_relations:
         graph = graph.with_random_relations(random)

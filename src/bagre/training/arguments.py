@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from transformers import TrainingArguments
+from transformers.integrations import get_available_reporting_integrations
 
 from ..inference import runs_on_cpu
 from ..modeling import InputError
@@ -22,6 +23,7 @@ _UNSUPPORTED = {
     "auto_find_batch_size": "lower --token_budget, which bounds memory at any batch size",
     "label_smoothing_factor": "each method has its paper's loss",
     "neftune_noise_alpha": "each method has its paper's loss",
+    "save_only_model": "such checkpoints cannot be resumed. The final folder holds only the model",
     "fsdp": "several processes train with plain data parallelism",
     "deepspeed": "several processes train with plain data parallelism",
     "push_to_hub": "upload the finished folder with `hf upload`",
@@ -50,6 +52,8 @@ class BagTrainingArguments(TrainingArguments):
     max_bag_size: int = setting(16, "Sentences drawn from a larger bag for a step. A passage takes all that fit.")
     token_budget: int = setting(TRAINING_TOKEN_BUDGET, "Tokens whose activations are held at once. Bounds memory only.")
     dtype: str = setting("auto", "The encoder's precision. auto: bfloat16 where the hardware has it.", choices=DTYPES)
+    bf16: bool | None = setting(None, "The same as --dtype bfloat16 or, if false, --dtype float32.")  # type: ignore[assignment]
+    do_train: bool = setting(True, "Always true. To only measure a model, use `bagre evaluate`.")
     validation_share: float = setting(0.1, "The share of the training pairs held out when there is no validation set.")
     allow_leaked_pairs: bool = setting(False, "Accept entity vectors from a graph that linked the data's pairs.")
     compile_layers: bool = field(default=False, init=False)
@@ -77,6 +81,8 @@ class BagTrainingArguments(TrainingArguments):
         launched_as = os.environ.get("ACCELERATE_MIXED_PRECISION")
         if self.dtype == "auto" and (self.fp16 or self.bf16 or launched_as in ("fp16", "bf16")):
             self.dtype = "float16" if self.fp16 or (launched_as == "fp16" and not self.bf16) else "bfloat16"
+        elif self.dtype == "auto" and self.bf16 is False:
+            self.dtype = "float32"
         self.dtype = str(resolve_dtype(self.dtype, device)).removeprefix("torch.")
         self.bf16, self.fp16 = self.dtype == "bfloat16", self.dtype == "float16"
         if self.dataloader_num_workers is None:
@@ -94,6 +100,9 @@ class BagTrainingArguments(TrainingArguments):
         except ValueError as error:
             raise InputError(str(error)) from None
         self.load_best_model_at_end = load_best
+        for tracker in self.report_to or ():
+            if tracker not in get_available_reporting_integrations():
+                raise InputError(f"--report_to {tracker} is not an installed tracker: check its name, or install it")
 
     def _check(self) -> None:
         for name, advice in _UNSUPPORTED.items():
@@ -108,6 +117,10 @@ class BagTrainingArguments(TrainingArguments):
             raise InputError(
                 f"{self.metric_for_best_model} is not a validation metric to select by: choose from {choices}"
             )
+        if not self.do_train:
+            raise InputError("--do_train cannot be false: to only measure a model, use `bagre evaluate`")
+        if not (self.head_learning_rate >= 0 and 0 <= self.seed < 2**32 and (self.data_seed or 0) >= 0):
+            raise InputError("--head_learning_rate and the seeds cannot be negative, nor --seed 2**32 or more")
         if not 0 < self.validation_share < 1:
             raise InputError(f"--validation_share must lie between 0 and 1, not {self.validation_share}")
 

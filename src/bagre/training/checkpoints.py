@@ -15,6 +15,7 @@ from ..modeling import InputError
 
 # Written once all processes have saved their part, so a checkpoint without it was cut short.
 SEAL = "run.json"
+_FINISHED = "finished"
 _STEPS_BETWEEN_CLOCK_CHECKS = 20
 
 
@@ -30,18 +31,36 @@ def remove_checkpoints(folder: str | Path) -> None:
         shutil.rmtree(checkpoint)
 
 
-def last_checkpoint(folder: str | Path, run: dict[str, Any]) -> str | None:
-    """The newest whole checkpoint in `folder`, provided that it is this run's."""
+def _last_sealed(folder: str | Path, run: dict[str, Any]) -> tuple[Path | None, list[str]]:
+    """The newest whole checkpoint, and the settings in which its run differs from `run`."""
     sealed = [checkpoint for checkpoint in checkpoints_in(folder) if (checkpoint / SEAL).exists()]
     if not sealed:
-        return None
+        return None, []
     earlier = json.loads((sealed[-1] / SEAL).read_text())
-    if changed := [name for name, value in run.items() if earlier.get(name) != value]:
+    return sealed[-1], [name for name, value in run.items() if earlier.get(name) != value]
+
+
+def last_checkpoint(folder: str | Path, run: dict[str, Any]) -> str | None:
+    """The newest whole checkpoint in `folder`, provided that it is this run's."""
+    checkpoint, changed = _last_sealed(folder, run)
+    if changed:
         raise InputError(
-            f"{sealed[-1]} is from a run with another {', '.join(changed)}. Repeat that run's command to continue it, "
+            f"{checkpoint} is from a run with another {', '.join(changed)}. Repeat that run's command to continue it, "
             "choose another --output_dir, or add --overwrite_output_dir to start afresh"
         )
-    return str(sealed[-1])
+    return str(checkpoint) if checkpoint else None
+
+
+def mark_finished(folder: str | Path) -> None:
+    for checkpoint in checkpoints_in(folder):
+        (checkpoint / _FINISHED).touch()
+
+
+def remove_other_runs(folder: str | Path, run: dict[str, Any]) -> None:
+    """Remove the checkpoints, unless they are those of this very run, stopped before its end."""
+    checkpoint, changed = _last_sealed(folder, run)
+    if checkpoint is None or changed or (checkpoint / _FINISHED).exists():
+        remove_checkpoints(folder)
 
 
 class Checkpoints(TrainerCallback):

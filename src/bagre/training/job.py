@@ -19,10 +19,10 @@ from ..evaluation import labelled
 from ..inference import load_model, read_config
 from ..kg import EntityVectors
 from ..modeling import BertForBagRE, BertForPassageAtt, InputError
-from ..modeling.configuration_bagre import PASSAGE_PADDINGS, BagConfig
+from ..modeling.configuration_bagre import PASSAGE_PADDINGS, BagConfig, BagREConfig
 from ..modeling.heads import HEADS
 from .arguments import BagTrainingArguments, setting
-from .checkpoints import SEAL, remove_checkpoints
+from .checkpoints import SEAL, mark_finished, remove_other_runs
 from .guards import check_leaks
 from .splits import shared_pairs
 from .trainer import BagTrainer
@@ -30,7 +30,7 @@ from .trainer import BagTrainer
 logger = logging.getLogger(__name__)
 
 METHODS = (*HEADS, "passage")
-DEFAULT_METHOD = "att"
+DEFAULT_METHOD = BagREConfig.method
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 RESULTS = "all_results.json"
 
@@ -52,7 +52,7 @@ class FileArguments:
     train_file: str | None = setting(None, "Bags in any supported format. Default: the built-in sample.")
     validation_file: str | None = setting(None, "Chooses the weights and the threshold. Default: held-out pairs.")
     test_file: str | None = setting(None, "Measured once, at the end.")
-    overwrite_output_dir: bool = setting(False, "Replace a finished model, and drop an unfinished run's checkpoints.")
+    overwrite_output_dir: bool = setting(False, "Replace a finished model, and drop another run's checkpoints.")
 
 
 def _load_splits(files: FileArguments) -> dict[str, datasets.Dataset]:
@@ -63,11 +63,13 @@ def _load_splits(files: FileArguments) -> dict[str, datasets.Dataset]:
         logger.warning("No --train_file given: training on the built-in sample, which is fictional and model-written")
         paths = {"train": sample.TRAIN, "validation": sample.VALIDATION, "test": sample.TEST}
     splits = {name: labelled(load_bags(path), str(path)) for name, path in without_nulls(paths).items()}
-    if {"validation", "test"} <= splits.keys() and splits["validation"]._fingerprint == splits["test"]._fingerprint:
-        raise InputError(
-            "the validation file is the test file, so the weights and the threshold would be chosen on test: leave "
-            "--validation_file out, and pairs are held out from the training file"
-        )
+    if {"validation", "test"} <= splits.keys() and (shared := shared_pairs(splits["test"], splits["validation"])):
+        if shared == len(splits["test"]):
+            raise InputError(
+                "every test pair is in the validation file, so the weights and the threshold would be chosen on "
+                "test: leave --validation_file out, and pairs are held out from the training file"
+            )
+        logger.warning("%s test pairs also occur in the validation file", f"{shared:,}")
     return splits
 
 
@@ -114,12 +116,12 @@ def run_training(model_arguments: ModelArguments, files: FileArguments, args: Ba
         splits = _load_splits(files)
     set_seed(args.seed)
     model = _build_model(model_arguments, splits["train"])
-    if "test" in splits:
-        check_leaks(model, splits["test"], "test", args.allow_leaked_pairs)
+    if "test" in splits and not args.allow_leaked_pairs:  # now, and not after hours of training
+        check_leaks(model, splits["test"], "test", allowed=False)
     trainer = BagTrainer(model, args, splits["train"], splits.get("validation"))
 
     if files.overwrite_output_dir and not args.resume_from_checkpoint and args.should_save:
-        remove_checkpoints(folder)
+        remove_other_runs(folder, trainer.run_description)
     trainer.accelerator.wait_for_everyone()
     results = trainer.train(args.resume_from_checkpoint or True).metrics
     results["eval_pairs_in_train"] = shared_pairs(trainer.eval_dataset, trainer.train_dataset)
@@ -135,5 +137,7 @@ def run_training(model_arguments: ModelArguments, files: FileArguments, args: Ba
         with atomic_output(folder / RESULTS) as file:
             file.write(json.dumps(results, indent=2).encode())
     trainer.save_model()
+    if args.should_save:
+        mark_finished(folder)
     logger.info("Saved the model in %s", folder)
     return results

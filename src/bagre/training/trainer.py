@@ -34,6 +34,7 @@ _DECISIVE_ARGUMENTS = (
     *("seed", "data_seed", "per_device_train_batch_size", "gradient_accumulation_steps", "world_size"),
     *("num_train_epochs", "max_steps", "learning_rate", "head_learning_rate", "lr_scheduler_type", "warmup_steps"),
     *("optim", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm", "max_bag_size"),
+    *("dtype", "lr_scheduler_kwargs", "metric_for_best_model", "greater_is_better", "eval_strategy", "eval_steps"),
 )
 
 
@@ -73,7 +74,7 @@ class BagTrainer(Trainer):
             check_entity_vectors(model, training)
             check_leaks(model, validation, "validation", args.allow_leaked_pairs)
             check_leaks(model, training, "training", args.allow_leaked_pairs)
-            args.fill_defaults(model.config.text_config, len(training))
+        args.fill_defaults(model.config.text_config, 1 if training is None else len(training))
         super().__init__(
             model,
             args,
@@ -125,6 +126,12 @@ class BagTrainer(Trainer):
             group["params"] = [parameter for parameter in group["params"] if parameter in encoder]
             optimizer.add_param_group(group | {"params": head, "lr": self.args.head_learning_rate})
         return optimizer
+
+    def create_scheduler(self, num_training_steps: int, optimizer: torch.optim.Optimizer | None = None) -> Any:
+        try:
+            return super().create_scheduler(num_training_steps, optimizer)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"--lr_scheduler_kwargs do not suit --lr_scheduler_type: {error}") from None
 
     def _prepare_inputs(self, inputs: dict[str, Any]) -> dict[str, Any]:
         return inputs  # the model plans its chunks on the CPU, and moves what it needs
