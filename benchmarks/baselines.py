@@ -84,10 +84,10 @@ class Baseline(nn.Module):
         batches = [texts[start : start + size] for start in range(0, len(texts) - size + 1, size)]
         step(texts[:2])
         pilot = seconds(lambda: step(batches[len(batches) // 2]))
-        if pilot > duration and not self.tuned:  # all its batches cost the same, and one is long enough
-            return size / self.texts_per_bag / pilot
         count = max(round(duration / pilot), 8 if self.tuned else 1)
         chosen = [batches[int((index + 0.5) * len(batches) / count)] for index in range(count)]
+        for batch in chosen if self.tuned else ():  # each shape's kernels are built before the clock starts
+            step(batch)
         return count * size / self.texts_per_bag / seconds(lambda: [step(batch) for batch in chosen])
 
 

@@ -1,6 +1,6 @@
 """What entity vectors add to `att` and `bre`, and what leaked edges do. Run it again to continue after a stop.
 
-The bags are those of BagRel's train(1/2, 0), validation and test sets whose two entities are in the graph.
+The bags are those of BagRel's train(1/2, 0), validation and test sets whose two entities have other edges in the graph.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from runs import bagre_command, mean_of, trained
 
 import bagre
 from bagre.data_scripts.columns import pairs
+from bagre.kg.graph import Graph
 from bagre.kg.vectors import DESCRIPTION
 
 SPLITS = {"train": "train_nr1-2_dr0", "validation": "validation", "test": "test"}
@@ -26,13 +27,16 @@ METRICS = ("test_auc", "test_attention_accuracy", "test_attention_ties", "test_a
 
 
 def covered_bags(options: argparse.Namespace) -> dict[str, Path]:
-    entities = {entity for head, _, tail in bagre.load_triples(options.kb) for entity in (head, tail)}
+    graph = Graph.from_triples(bagre.load_triples(options.kb))
+    splits = {split: bagre.load_bags(options.bagrel / f"{name}.jsonl") for split, name in SPLITS.items()}
+    entities = set(
+        graph.without_pairs([pair for bags in splits.values() for pair in pairs(bags)]).connected()[0].entities
+    )
     files = {split: options.output / f"{split}.jsonl" for split in SPLITS}
-    for split, name in SPLITS.items():
-        bags = bagre.load_bags(options.bagrel / f"{name}.jsonl")
-        bags = bags.select(np.flatnonzero([entities.issuperset(pair) for pair in pairs(bags)]))
-        bagre.write_bags(bags, files[split])
-        print(f"{split}: {len(bags):,} bags")
+    for split, bags in splits.items():
+        covered = bags.select(np.flatnonzero([entities.issuperset(pair) for pair in pairs(bags)]))
+        bagre.write_bags(covered, files[split])
+        print(f"{split}: {len(covered):,} bags")
     return files
 
 

@@ -48,8 +48,8 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Measurement:
 
 
 def isolated(function: Callable[..., Any], *arguments: Any) -> Measurement:
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["bagre.training", "baselines", "product"])
+    context = multiprocessing.get_context("forkserver" if DEVICE.type == "cpu" else "spawn")  # CUDA cannot be forked
+    multiprocessing.set_forkserver_preload(["bagre.training", "evaluate"])
     with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(_call, function, *arguments).result()
 

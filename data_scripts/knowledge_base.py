@@ -25,8 +25,11 @@ _LINES_INSPECTED = 50
 
 def _roles(names: Iterable[Any]) -> list[str | None]:
     """Each column's role. A `source` beside a `head` is just another column."""
-    names = [str(name).strip().lower() for name in names]
-    spellings = [next((each for each in column if each in names), None) for column in zip(*_SPELLINGS, strict=True)]
+    names = [str(name).strip().lower().replace(" ", "_") for name in names]
+    spellings = [
+        next((name for each in column for name in (f"{each}_id", each) if name in names), None)
+        for column in zip(*_SPELLINGS, strict=True)
+    ]
     return [COLUMNS[spellings.index(name)] if name in spellings else None for name in names]
 
 
@@ -66,7 +69,10 @@ def _layout(path: Path, lines: list[tuple[int, str]]) -> tuple[str, int, list[st
 
 def _table_triples(path: Path, columns: Sequence[str] | None) -> list[Triple]:
     lines = numbered_lines(path)
-    if not (opening := list(islice(lines, _LINES_INSPECTED))):
+    opening = list(islice(lines, _LINES_INSPECTED))
+    if opening and opening[0][1].strip().isdecimal():  # OpenKE's files start with a count
+        del opening[0]
+    if not opening:
         return []
     separator, header_line, header = _layout(path, opening)
     places = [(header or list(columns or COLUMNS)).index(name) for name in COLUMNS]
@@ -95,7 +101,7 @@ def _in_order(path: Path, triples: list[Triple]) -> list[Triple]:
         return [(head, relation, tail) for head, tail, relation in triples]
     raise InputError(
         f"{path} has {len(second):,} values in its second column and {len(third):,} in its third, so the relation "
-        "could be in either: add a header line, or give --columns"
+        "could be in either: add a header line (or give `bagre embed` its --columns)"
     )
 
 

@@ -55,6 +55,7 @@ class BagREConfig(BagConfig):
         fixed_attention: Train `att` with this weight on the valid sentences and the rest on the noisy ones.
         num_languages: How many sets of queries `mnre` has.
         num_entities, entity_size: The shape of the entity vectors of `ka` and `ce`.
+        num_edges: The edges of the graph behind them. None for imported vectors, whose graph is not known.
     """
 
     model_type = "bagre"
@@ -65,6 +66,7 @@ class BagREConfig(BagConfig):
     num_languages: int = 1
     num_entities: int = 0
     entity_size: int = 0
+    num_edges: int | None = None
 
 
 class PassageAttConfig(BagConfig):

@@ -65,6 +65,8 @@ def int8_dense(linears: Sequence[nn.Linear], gelu: bool, dtype: torch.dtype) -> 
     weight, bias = (tensor.detach().float() for tensor in _joined(linears))
     if not _has_onednn(weight.device):
         raise InputError("int8 runs on x86 CPUs with AVX2 only: leave it out here")
+    if dtype not in (torch.float32, fastest_dtype(weight.device)):
+        raise InputError(f"int8 with {dtype} is slower than without on this CPU: leave the dtype out")
     # Without VNNI, pairs of products are added in 16 bits, which full-range weights would overflow.
     levels = 127 if _cpu_has("avx512_vnni", "avx_vnni") else 63
     scales = weight.abs().amax(1).clamp_min(1e-12) / levels

@@ -108,8 +108,8 @@ def _after_attention(layer: _Layer, states: Tensor, context: Tensor, rate: float
 
 
 def _norm(module: nn.LayerNorm, dtype: torch.dtype) -> Dense:
-    # CPU kernels take float32 parameters with any input. Elsewhere the types must agree.
-    kind = torch.float32 if module.weight.is_cpu else dtype
+    # CPU kernels, and autocast, take float32 parameters with any input. Elsewhere the types must agree.
+    kind = torch.float32 if module.weight.is_cpu or torch.is_autocast_enabled(module.weight.device.type) else dtype
     weight, bias = module.weight.to(kind), module.bias.to(kind)
     return lambda states: F.layer_norm(states, module.normalized_shape, weight, bias, module.eps).to(dtype)
 
@@ -142,11 +142,15 @@ class FlatEncoder:
         states = self._embed(chunk)  # [tokens and filler, hidden]
         heads = self.encoder.config.num_attention_heads
         attend = self._plan(chunk, np.arange(len(chunk.input_ids)), chunk.lengths, len(states), states)
+        # Planned before the first layer: a copy to a GPU waits for all the work queued there.
+        wanted, attend_last = None, attend
+        if not np.array_equal(chunk.wanted, np.arange(len(chunk.input_ids))):
+            wanted = self._filled(chunk.wanted)
+            attend_last = self._plan(chunk, chunk.wanted, chunk.wanted_counts, len(wanted), states)
         for layer in self.layers:
             projections = layer.project(states)
-            if layer is self.layers[-1] and not np.array_equal(chunk.wanted, np.arange(len(chunk.input_ids))):
-                states = states.index_select(0, self._filled(chunk.wanted))
-                attend = self._plan(chunk, chunk.wanted, chunk.wanted_counts, len(states), states)
+            if layer is self.layers[-1] and wanted is not None:
+                states, attend = states.index_select(0, wanted), attend_last
             states = self.after_attention(layer, states, attend(projections, heads), self.dropout_rate)
         return states[: len(chunk.wanted)]
 

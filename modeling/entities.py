@@ -14,26 +14,44 @@ def id_keys(ids: Iterable[str]) -> Tensor:
     return torch.from_numpy(np.frombuffer(digests, dtype="<i8").astype(np.int64))
 
 
+def _find(sorted_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+    """The row of each key, and whether it really is that key's."""
+    keys = keys.to(sorted_keys.device)
+    rows = torch.searchsorted(sorted_keys, keys).clamp_max(len(sorted_keys) - 1)
+    return rows, sorted_keys[rows] == keys
+
+
 class EntityTable(nn.Module):
     keys: Tensor  # [entities], sorted
-    vectors: Tensor  # [entities, size]
+    vectors: Tensor  # [entities, size]; a row of zeros means that nothing is known of the entity
+    links: Tensor  # [edges], sorted: the sum of the two keys of each edge in the graph behind the vectors
 
-    def __init__(self, entities: int, size: int) -> None:
+    def __init__(self, entities: int, size: int, edges: int) -> None:
         super().__init__()
         self.register_buffer("keys", torch.zeros(entities, dtype=torch.long))
         self.register_buffer("vectors", torch.zeros(entities, size))
+        self.register_buffer("links", torch.zeros(edges, dtype=torch.long))
 
-    def fill(self, ids: Sequence[str], vectors: np.ndarray) -> None:
-        self.keys, order = id_keys(ids).sort()
+    def fill(self, ids: Sequence[str], vectors: np.ndarray, edges: np.ndarray | None) -> None:
+        keys = id_keys(ids)
+        self.keys, order = keys.sort()
         self.vectors = torch.tensor(vectors, dtype=torch.float32)[order]
+        if edges is not None:
+            self.links = keys[torch.tensor(edges, dtype=torch.long)].sum(1).sort().values
 
     def look_up(self, keys: Tensor) -> tuple[Tensor, Tensor]:
-        """The row of each key, and whether it really is that key's."""
-        rows = torch.searchsorted(self.keys, keys.to(self.keys.device)).clamp_max(len(self.keys) - 1)
-        return rows, self.keys[rows] == keys.to(self.keys.device)
+        """Each key's vector, and whether it has one."""
+        rows, found = _find(self.keys, keys)
+        vectors = self.vectors[rows].float()
+        return vectors, found & vectors.any(-1)
+
+    def were_linked(self, pair_keys: Tensor) -> Tensor:
+        """For `[bags, 2]` keys, whether the graph had an edge between the two, in either direction."""
+        if not len(self.links):
+            return torch.zeros(len(pair_keys), dtype=torch.bool)
+        return _find(self.links, pair_keys.sum(1))[1]
 
     def forward(self, pair_keys: Tensor) -> Tensor:
         """Hu eq. 4, `e_head − e_tail`, for `[bags, 2]` keys. Zero where either entity has no vector."""
-        rows, found = self.look_up(pair_keys)
-        head, tail = self.vectors[rows].float().unbind(1)
-        return (head - tail) * found.all(1, keepdim=True)
+        vectors, found = self.look_up(pair_keys)
+        return (vectors[:, 0] - vectors[:, 1]) * found.all(1, keepdim=True)

@@ -27,12 +27,13 @@ class BertForBagRE(BagModel):
     """Encodes each sentence alone, and leaves the bag to the head that `config.method` names."""
 
     config_class = BagREConfig
-    entity_source: Any = None  # where `from_encoder` got the vectors, for the trainer's checks; not saved
+    example_ids: tuple[str, ...] = ()  # of the entity vectors, for error messages; not saved
 
     def __init__(self, config: BagREConfig, encoder: nn.Module | None = None) -> None:
         super().__init__(config, encoder)
         self.head = _head_class(config.method)(config)
-        self.entities = EntityTable(config.num_entities, config.entity_size) if self.head.uses_entities else None
+        shape = config.num_entities, config.entity_size, config.num_edges or 0
+        self.entities = EntityTable(*shape) if self.head.uses_entities else None
         if isinstance(self.head, Cil):
             self.masked_lm = MaskedLM(config.text_config.hidden_size, self.encoder.get_input_embeddings())
         self.post_init()
@@ -41,7 +42,7 @@ class BertForBagRE(BagModel):
     def from_encoder(
         cls, name_or_path: str, relations: Sequence[str], *, entity_vectors: Any = None, **settings: Any
     ) -> Self:
-        """As `BagModel.from_encoder`. `ka` and `ce` need `entity_vectors`: an object with `ids` and `vectors`."""
+        """As `BagModel.from_encoder`. `ka` and `ce` need `entity_vectors`: a `bagre.EntityVectors`."""
         method, alpha = settings.get("method", BagREConfig.method), settings.get("fixed_attention")
         if _head_class(method).uses_entities != (entity_vectors is not None):
             users = " and ".join(name for name, head in HEADS.items() if head.uses_entities)
@@ -51,10 +52,11 @@ class BertForBagRE(BagModel):
             raise InputError("fixed_attention is a weight between 0 and 1, for the method att")
         if entity_vectors is not None:
             settings["num_entities"], settings["entity_size"] = entity_vectors.vectors.shape
+            settings["num_edges"] = None if entity_vectors.edges is None else len(entity_vectors.edges)
         model = super().from_encoder(name_or_path, relations, **settings)
         if model.entities is not None:
-            model.entities.fill(entity_vectors.ids, entity_vectors.vectors)
-            model.entity_source = entity_vectors
+            model.entities.fill(entity_vectors.ids, entity_vectors.vectors, entity_vectors.edges)
+            model.example_ids = tuple(entity_vectors.ids[:4])
         if isinstance(model.head, Cil):
             model.masked_lm.copy_pretrained(str(name_or_path), model.encoder.config)
         return model
@@ -75,11 +77,11 @@ class BertForBagRE(BagModel):
         run = runner or Runner.live(self.encoder)
         vectors = _sentence_vectors(run, input_ids, lengths, markers)
         device = vectors.device
-        bags = Segments(bag_sizes.to(device))
+        bags = Segments(bag_sizes, device)
         pairs = vectors.new_zeros(len(bags), 0) if self.entities is None else self.entities(entity_keys)
         sentences = Sentences(bags, vectors, bags.spread(pairs), languages.to(device), valid.to(device))
 
-        loss = None if labels is None else self._loss(run, sentences, labels.to(device), views)
+        loss = None if labels is None else self._loss(run, sentences, labels, views)
         if loss is not None and self.training:
             return BagOutput(loss=loss)
         with torch.autocast(device.type, enabled=False):
@@ -87,7 +89,7 @@ class BertForBagRE(BagModel):
 
     def _loss(self, run: Runner, sentences: Sentences, labels: Tensor, views: Mapping[str, Any] | None) -> Tensor:
         # A pair trains as one bag per relation, from sentences that were encoded once.
-        pairs, gold = labels.nonzero(as_tuple=True)
+        pairs, gold = labels.nonzero().to(sentences.vectors.device).unbind(1)
         bags, rows = sentences.bags.select(pairs)
         sentences = sentences.select(bags, rows)
         with torch.autocast(gold.device.type, enabled=False):

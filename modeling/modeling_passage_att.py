@@ -68,7 +68,7 @@ class BertForPassageAtt(BagModel):
 
         device = tokens.device
         attention_logits, values = tokens[:, :-1], tokens[:, -1:]
-        passages, bags = Segments(torch.from_numpy(sizes).to(device)), Segments(passage_counts.to(device))
+        passages, bags = Segments(torch.from_numpy(sizes), device), Segments(passage_counts, device)
         attention = passages.softmax(attention_logits + torch.from_numpy(log_weights).to(device)[:, None])
         passage_logits = passages.sum(attention * values)  # [passages, labels]
         logits = bags.max(passage_logits)

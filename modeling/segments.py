@@ -23,9 +23,9 @@ def rows_of(runs: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 class Segments:
     """Consecutive runs of rows. Every method takes `[rows, ...]`; reductions return `[runs, ...]`."""
 
-    def __init__(self, sizes: Tensor) -> None:
-        self.sizes = sizes  # [runs]
-        self.index = torch.repeat_interleave(sizes)  # [rows], the run of each row
+    def __init__(self, sizes: Tensor, device: torch.device | None = None) -> None:
+        self.sizes = sizes.to(device)  # [runs]
+        self.index = torch.repeat_interleave(sizes).to(device)  # [rows], the run of each row
 
     def __len__(self) -> int:
         return len(self.sizes)

@@ -141,6 +141,7 @@ def make_model(encoder, relations, entity_vectors):
             )
             settings |= {"num_languages": 3} if method == "mnre" else {}
             model = bagre.BertForBagRE.from_encoder(source, relations, method=method, **settings)
+        model.given_vectors = entity_vectors  # for the oracle
         for parameter in model.head.parameters():
             torch.nn.init.normal_(parameter, std=model.config.text_config.hidden_size**-0.5)
         return model.eval(), bagre.BagProcessor.for_model(model)

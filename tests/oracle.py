@@ -34,7 +34,7 @@ def sentence_vectors(model, tokenizer, bag):
 
 
 def pair_vector(model, bag):
-    source = model.entity_source
+    source = model.given_vectors
     if bag["head"]["id"] not in source.ids or bag["tail"]["id"] not in source.ids:
         return torch.zeros(source.vectors.shape[1])
     head, tail = (source.vectors[source.ids.index(bag[role]["id"])] for role in ("head", "tail"))

@@ -7,6 +7,7 @@ from typing import Any
 import datasets
 import numpy as np
 import pyarrow as pa
+import torch
 
 from .data_scripts.columns import column, list_sizes, pairs, relation_counts, sentence_field
 from .data_scripts.statistics import noise_ratios
@@ -38,15 +39,38 @@ def report_unknown_relations(bags: datasets.Dataset, label2id: dict[str, int], n
         logger.warning("%s has relations that the model lacks, which count against recall: %.1000s", name, names)
 
 
+def _pair_keys(bags: datasets.Dataset) -> torch.Tensor:
+    return id_keys(entity for pair in pairs(bags) for entity in pair).view(-1, 2)
+
+
 def vector_coverage(model: Any, bags: datasets.Dataset) -> dict[str, float]:
     """For `ka` and `ce`: the shares of the entities, and of the bags, that lack a vector."""
     if getattr(model, "entities", None) is None:
         return {}
-    keys = id_keys(entity for pair in pairs(bags) for entity in pair)
+    keys, rows = _pair_keys(bags).unique(return_inverse=True)
+    found = torch.cat([model.entities.look_up(part)[1].cpu() for part in keys.split(2**16)])
     return {
-        "entities_without_vector": 1 - model.entities.look_up(keys.unique())[1].float().mean().item(),
-        "bags_without_vectors": 1 - model.entities.look_up(keys)[1].view(-1, 2).all(1).float().mean().item(),
+        "entities_without_vector": 1 - found.double().mean().item(),
+        "bags_without_vectors": 1 - found[rows].all(1).double().mean().item(),
     }
+
+
+def check_leaks(model: Any, bags: datasets.Dataset, split: str, allowed: bool) -> None:
+    """An edge between a bag's entities, in the graph behind the model's vectors, gives that bag's label away."""
+    if getattr(model, "entities", None) is None:
+        return
+    if not (rows := model.entities.were_linked(_pair_keys(bags)).nonzero()[:, 0].tolist()):
+        return
+    finding = f"the graph behind the entity vectors linked {len(rows):,} of the {len(bags):,} {split} pairs"
+    if allowed:
+        logger.warning("As allowed, %s", finding)
+        return
+    example = tuple(bags[rows[0]][role]["id"] for role in ("head", "tail"))
+    harm = "the model would rely on edges that new pairs lack" if split == "training" else "scores would be inflated"
+    raise InputError(
+        f"{finding}, such as {example}, so {harm}. Train with vectors from `bagre embed --exclude` with all your bag "
+        "files, or add --allow_leaked_pairs if this is meant"
+    )
 
 
 @dataclass

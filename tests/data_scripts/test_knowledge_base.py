@@ -14,7 +14,8 @@ TSV = "".join("\t".join(triple) + "\n" for triple in TRIPLES)
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("kb.tsv", TSV + TSV),
+        ("kb.tsv", "6\n" + TSV + TSV),
+        ("kb.tsv", "Head ID\trelation_id\ttail_id\n" + TSV),
         ("kb.txt", "\ufeffMy facts\r\n\r\nSubject\tPredicate\tObject\r\n" + TSV),
         ("kb.csv", '"Ann, Jr.",born_in,NA\n,,\nNA, near, 007\n"""Bo"" Lee",born_in,1e5\n'),
         ("kb.csv", 'TAIL;source;Head;Relation\nNA;;Ann, Jr.;born_in\n007;x;NA;near\n1e5;;"""Bo"" Lee";born_in\n'),

@@ -60,7 +60,17 @@ def test_the_report_and_the_memory_of_edges(vectors):
     loaded = EntityVectors.load(vectors)
     assert loaded.vectors.shape == (160 + 5 + 6 + 1, 16) and loaded.report["excluded_triples"] == 160
     assert loaded.report["mrr"] > 0.2 and loaded.report["hits@10"] > 0.4
-    assert loaded.linked_among([("person0", "town0"), ("own0", "person0"), ("nobody", "own0")]) == [("own0", "person0")]
+    edges = {(loaded.ids[head], loaded.ids[tail]) for head, tail in loaded.edges}
+    assert ("person0", "own0") in edges and ("town0", "person0") not in edges
+
+
+def test_an_entity_known_only_by_its_excluded_edge_gives_nothing_away(encoder):
+    linked, unknown = bag(0), bag(5)
+    triples = [("person0", "painter", "town0"), ("town0", "in", "country"), ("town1", "in", "country")]
+    vectors = bagre.embed(triples, [[linked, unknown]], epochs=2)
+    model = bagre.BertForBagRE.from_encoder(encoder(), KINDS, method="ce", entity_vectors=vectors).eval()
+    scores = model(**bagre.BagProcessor.for_model(model)([linked, unknown])).scores
+    assert vectors.report["entities_without_edges"] == 1 and scores[0].tolist() == pytest.approx(scores[1].tolist())
 
 
 @pytest.mark.parametrize("leaked", ["test", "validation", "training"])
@@ -71,6 +81,8 @@ def test_vectors_that_saw_the_pairs_are_refused_unless_meant(run, train, folder,
     assert f"{leaked} pairs, such as ('person" in run.error(*train)
     run(*train, "--allow_leaked_pairs")
     assert "As allowed" in run.stderr
+    evaluate = ["evaluate", tmp_path / "out", folder / f"{leaked.removesuffix('ing')}.jsonl"]
+    assert "scores would be inflated" in run.error(*evaluate) and "auc" in run(*evaluate, "--allow_leaked_pairs")
 
 
 @pytest.mark.parametrize(

@@ -42,10 +42,9 @@ def parse(arguments: list[str], **options: Any) -> argparse.Namespace:
 def _import(options: argparse.Namespace) -> EntityVectors:
     if not options.entity2id or not options.kb.lower().endswith(".npy"):
         raise InputError("importing vectors takes both: bagre embed VECTORS.npy --entity2id FILE -o DIR")
-    if options.exclude or options.random_relations or options.test_file:
-        raise InputError(
-            "imported vectors are already trained: --exclude, --random_relations and --test_file need a KB"
-        )
+    training = options.exclude, options.random_relations, options.test_file, options.epochs
+    if any(training) or (options.model, options.size) != (DEFAULT_MODEL, DEFAULT_SIZE):
+        raise InputError("imported vectors are already trained: the flags that shape training need a KB")
     vectors = EntityVectors.from_npy(options.kb, options.entity2id)
     logger.warning(
         "Imported vectors cannot be checked for leaks: if their graph linked test pairs, scores are inflated"

@@ -2,7 +2,7 @@ import argparse
 import json
 from typing import Any, TextIO
 
-from ..evaluation import Evaluator, labelled, report_unknown_relations
+from ..evaluation import Evaluator, check_leaks, labelled, report_unknown_relations
 from .scoring import load, scoring_parser
 from .tables import print_table
 
@@ -10,6 +10,9 @@ from .tables import print_table
 def parse(arguments: list[str], **options: Any) -> argparse.Namespace:
     parser = scoring_parser(**options)
     parser.add_argument("--json", action="store_true", help="print one JSON object instead of a table")
+    parser.add_argument(
+        "--allow_leaked_pairs", action="store_true", help="for ka and ce: measure pairs that their graph linked"
+    )
     return parser.parse_args(arguments)
 
 
@@ -17,6 +20,7 @@ def run(options: argparse.Namespace, results: TextIO) -> None:
     scorer, bags, state = load(options)
     bags = labelled(bags, options.bags)
     report_unknown_relations(bags, scorer.model.config.label2id, options.bags)
+    check_leaks(scorer.model, bags, "test", options.allow_leaked_pairs)
     metrics = Evaluator(scorer, options.batch_size)(bags)
     if state.is_main_process and options.json:
         print(json.dumps(metrics), file=results)

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import datasets
 import numpy as np
 from tqdm.auto import trange
 
@@ -13,8 +12,9 @@ from ..data_scripts import columns
 from ..data_scripts.knowledge_base import Triple
 from ..data_scripts.loading import as_dataset
 from ..modeling import InputError
+from ..modeling.records import Bag
 from .graph import Graph
-from .vectors import EntityVectors, Pair
+from .vectors import EntityVectors
 
 logger = logging.getLogger(__name__)
 
@@ -22,14 +22,20 @@ DEFAULT_MODEL, DEFAULT_SIZE = "TransE", 128
 _STEPS, _MIN_EPOCHS, _MAX_EPOCHS = 3000, 12, 300
 
 
-def _exclude(graph: Graph, pairs: Sequence[Pair]) -> Graph:
-    entities = set(graph.entities)
-    if not any(head in entities or tail in entities for head, tail in pairs):
-        raise InputError(
-            f"the pairs to exclude share no entity with the graph. They have ids like {list(pairs[0])}, and the "
-            f"graph has ids like {graph.entities[:3]}"
-        )
-    rest = graph.without_pairs(pairs)
+def _exclude(graph: Graph, data_sets: Iterable[Iterable[Bag]]) -> Graph:
+    entities, rest = set(graph.entities), graph
+    for number, bags in enumerate(data_sets, 1):
+        pairs = columns.pairs(as_dataset(bags))
+        if not any(head in entities or tail in entities for head, tail in pairs):
+            raise InputError(
+                f"set {number} of the bags to exclude shares no entity with the graph. It has ids like "
+                f"{list(pairs[0])}, and the graph has ids like {graph.entities[:3]}"
+            )
+        if len(graph.without_pairs(pairs).triples) == len(graph.triples):
+            logger.warning(
+                "The graph links no pair in set %d of the bags to exclude. Are its columns in order?", number
+            )
+        rest = rest.without_pairs(pairs)
     if not len(rest.triples):
         raise InputError("every triple links an excluded pair, so the graph says nothing but the bags' own labels")
     return rest
@@ -37,7 +43,7 @@ def _exclude(graph: Graph, pairs: Sequence[Pair]) -> Graph:
 
 def embed(
     triples: Sequence[Triple],
-    exclude: Iterable[datasets.Dataset] = (),
+    exclude: Iterable[Iterable[Bag]] = (),
     model: str = DEFAULT_MODEL,
     size: int = DEFAULT_SIZE,
     epochs: int | None = None,
@@ -45,7 +51,7 @@ def embed(
     test_triples: Sequence[Triple] | None = None,
     seed: int = 42,
 ) -> EntityVectors:
-    """A vector for every entity of the graph.
+    """A vector for every entity of the graph. It is zero for one that `exclude` leaves without an edge.
 
     Args:
         exclude: Data sets from `load_bags` whose pairs lose their edges: all that will be trained on or measured.
@@ -57,8 +63,9 @@ def embed(
 
     random = np.random.default_rng(seed)
     whole = Graph.from_triples(triples)
-    pairs = [pair for bags in exclude for pair in columns.pairs(as_dataset(bags))]
-    graph = _exclude(whole, pairs) if pairs else whole
+    # An entity whose only edges were excluded must look like one that the graph never had. An untrained vector would
+    # still tell a model that the pair had been linked.
+    graph, kept = _exclude(whole, exclude).connected()
     if random_relations:
         graph = graph.with_random_relations(random)
     if test_triples is None:
@@ -76,11 +83,11 @@ def embed(
     epochs = epochs or min(max(math.ceil(_STEPS / steps), _MIN_EPOCHS), _MAX_EPOCHS)
     report: dict[str, Any] = {
         "model": predictor.name,
-        "entities": len(graph.entities),
+        "entities": len(whole.entities),
         "relations": len(graph.relations),
         "triples": len(graph.triples),
         "excluded_triples": len(whole.triples) - len(graph.triples),
-        "entities_without_edges": len(graph.entities) - len(np.unique(graph.edges)),
+        "entities_without_edges": len(whole.entities) - len(kept),
         "epochs": epochs,
     }
     if not len(test):
@@ -92,4 +99,7 @@ def embed(
             if epoch == measured_after and len(test):
                 report |= {"test_triples": len(test), **predictor.evaluate(test, training)}
                 training = graph.triples
-    return EntityVectors(graph.entities, predictor.entity_vectors(), graph.edges, report)
+    trained = predictor.entity_vectors()
+    vectors = np.zeros((len(whole.entities), trained.shape[1]), dtype=np.float32)
+    vectors[kept] = trained
+    return EntityVectors(whole.entities, vectors, kept[graph.edges], report)

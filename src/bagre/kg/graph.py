@@ -7,9 +7,15 @@ import numpy as np
 
 from ..data_scripts.knowledge_base import Triple
 from ..modeling import InputError
-from .vectors import Pair, pair_rows, unordered_keys
+
+Pair = tuple[str, str]
 
 _HELD_OUT_SHARE, _MIN_HELD_OUT, _MAX_HELD_OUT = 0.05, 20, 2000
+
+
+def _unordered_keys(rows: np.ndarray) -> np.ndarray:
+    """One number for each `[pairs, 2]` row of entity indices, the same for (a, b) and (b, a)."""
+    return rows.min(axis=1) << 32 | rows.max(axis=1)
 
 
 @dataclass
@@ -31,17 +37,29 @@ class Graph:
     def named_triples(self) -> list[Triple]:
         return [(self.entities[h], self.relations[r], self.entities[t]) for h, r, t in self.triples.tolist()]
 
+    def _pair_rows(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """`[pairs, 2]` entity indices. An unknown id gets the first index past the end."""
+        index = {entity: row for row, entity in enumerate(self.entities)}
+        rows = [index.get(entity, len(index)) for pair in pairs for entity in pair]
+        return np.array(rows, dtype=np.int64).reshape(-1, 2)
+
     def index(self, triples: Sequence[Triple]) -> np.ndarray:
         """The distinct triples as indices, without those that name something which the graph lacks."""
-        ends = pair_rows(self.entities, [(head, tail) for head, _, tail in triples])
+        ends = self._pair_rows([(head, tail) for head, _, tail in triples])
         index = {relation: row for row, relation in enumerate(self.relations)}
         rows = np.insert(ends, 1, [index.get(relation, -1) for _, relation, _ in triples], axis=1)
         return np.unique(rows[(ends < len(self.entities)).all(1) & (rows[:, 1] >= 0)], axis=0)
 
     def without_pairs(self, pairs: Sequence[Pair]) -> "Graph":
         """No edge, of any relation or direction, between the two entities of a pair. The entities themselves stay."""
-        is_dropped = np.isin(unordered_keys(self.edges), unordered_keys(pair_rows(self.entities, pairs)))
+        is_dropped = np.isin(_unordered_keys(self.edges), _unordered_keys(self._pair_rows(pairs)))
         return replace(self, triples=self.triples[~is_dropped])
+
+    def connected(self) -> tuple["Graph", np.ndarray]:
+        """Without the entities that have no edge; and the former indices of those that stay."""
+        kept, edges = np.unique(self.edges, return_inverse=True)
+        triples = np.insert(edges.reshape(-1, 2), 1, self.triples[:, 1], axis=1)
+        return Graph([self.entities[row] for row in kept.tolist()], self.relations, triples), kept
 
     def with_random_relations(self, random: np.random.Generator) -> "Graph":
         """Hu's random KG: the same edges, each with some other relation."""

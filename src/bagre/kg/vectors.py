@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,34 +19,20 @@ from ..modeling import InputError
 FORMAT_VERSION = 1
 TENSORS, DESCRIPTION = "vectors.safetensors", "entities.json"
 
-Pair = tuple[str, str]
-
-
-def unordered_keys(rows: np.ndarray) -> np.ndarray:
-    """One number for each `[pairs, 2]` row of entity indices, the same for (a, b) and (b, a)."""
-    return rows.min(axis=1).astype(np.int64) << 32 | rows.max(axis=1)
-
-
-def pair_rows(ids: Sequence[str], pairs: Sequence[Pair]) -> np.ndarray:
-    """The pairs as `[pairs, 2]` indices into `ids`. An unknown id gets the first index past the end."""
-    index = {entity: row for row, entity in enumerate(ids)}
-    rows = [index.get(entity, len(ids)) for pair in pairs for entity in pair]
-    return np.array(rows, dtype=np.int64).reshape(-1, 2)
-
 
 @dataclass
 class EntityVectors:
     """
     Args:
         ids: The entities, as the bags name them.
-        vectors: `[entities, size]`.
-        linked: `[edges, 2]` rows of the entities that the graph linked. None for imported vectors, where it is unknown.
+        vectors: `[entities, size]`. A row of zeros counts as no vector.
+        edges: `[edges, 2]` rows of the entities that the graph linked. None for imported vectors, where it is unknown.
         report: How the vectors were made, and how they did on held-out triples.
     """
 
     ids: list[str]
     vectors: np.ndarray
-    linked: np.ndarray | None = None
+    edges: np.ndarray | None = None
     report: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -60,17 +45,10 @@ class EntityVectors:
         if len(set(self.ids)) < len(self.ids):
             raise InputError("an entity id occurs twice among the vectors")
 
-    def linked_among(self, pairs: Sequence[Pair]) -> list[Pair]:
-        """Those of the pairs that had an edge, in either direction."""
-        if self.linked is None:
-            return []
-        is_linked = np.isin(unordered_keys(pair_rows(self.ids, pairs)), unordered_keys(self.linked))
-        return [pairs[index] for index in np.flatnonzero(is_linked).tolist()]
-
     def save(self, folder: str | os.PathLike) -> None:
         tensors = {"vectors": self.vectors}
-        if self.linked is not None:
-            tensors["linked"] = np.ascontiguousarray(self.linked, dtype=np.int32)
+        if self.edges is not None:
+            tensors["edges"] = np.ascontiguousarray(self.edges, dtype=np.int32)
         content = safetensors.numpy.save(tensors)
         description = {"format_version": FORMAT_VERSION, "xxh3": xxhash.xxh3_64_hexdigest(content)}
         # Both are written before either takes its name. The digest tells if a kill came between the two renames.
@@ -88,7 +66,7 @@ class EntityVectors:
             if xxhash.xxh3_64_hexdigest(content) != description["xxh3"]:
                 raise InputError(f"{TENSORS} is not the file that {DESCRIPTION} describes")
             tensors = safetensors.numpy.load(content)
-            return cls(description["ids"], tensors["vectors"], tensors.get("linked"), description["report"])
+            return cls(description["ids"], tensors["vectors"], tensors.get("edges"), description["report"])
         except (OSError, LookupError, SafetensorError, TypeError, ValueError) as error:
             raise InputError(f"{folder} is not a folder of vectors from `bagre embed`: {error}") from None
 
@@ -105,6 +83,8 @@ class EntityVectors:
             raise InputError(f"{path} has the shape {matrix.shape}, and should have a row per entity")
         if wrong := [name for name, row in rows.items() if type(row) is not int or not 0 <= row < len(matrix)]:
             raise InputError(f"{entity2id} gives {wrong[0]} the row {rows[wrong[0]]}, and {path} has {len(matrix):,}")
+        if len(set(rows.values())) < len(rows):
+            raise InputError(f"{entity2id} gives two entities the same row")
         return cls(list(rows), matrix[list(rows.values())], report={"model": "imported"})
 
 

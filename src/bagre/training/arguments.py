@@ -88,6 +88,9 @@ class BagTrainingArguments(TrainingArguments):
         if self.dataloader_num_workers is None:
             self.dataloader_num_workers = 2 if device.type == "cuda" else 0
 
+        # Buffers, such as the entity vectors, never change, so there is no need to send them round at every step.
+        self.ddp_broadcast_buffers = bool(self.ddp_broadcast_buffers)
+
         self.eval_strategy = self.eval_strategy or ("steps" if self.eval_steps else "epoch")
         self.save_strategy = self.save_strategy or ("steps" if self.save_steps else "epoch")
         self.save_steps = self.save_steps or TrainingArguments.save_steps

@@ -23,28 +23,11 @@ def check_entity_vectors(model: Any, training: datasets.Dataset) -> None:
     """The vectors must cover some training pair."""
     if not (missing := vector_coverage(model, training)):
         return
-    source = model.entity_source
     if missing["bags_without_vectors"] == 1:
         ids = [entity for pair in pairs(training)[:2] for entity in pair]
-        theirs = f"The vectors have ids like {list(source.ids[:4])}, and the" if source else "The"
+        theirs = f"The vectors have ids like {list(model.example_ids)}, and the" if model.example_ids else "The"
         raise InputError(f"no training pair has vectors for both its entities. {theirs} data has ids like {ids}")
     percentages = [100 * share for share in missing.values()]
     logger.info("%.1f%% of the training entities have no vector, so %.1f%% of the bags get none", *percentages)
-    if source is None or source.linked is None:
+    if model.config.num_edges is None:
         logger.warning("These vectors have no record of their graph, so they cannot be checked for leaked pairs")
-
-
-def check_leaks(model: Any, bags: datasets.Dataset, split: str, allowed: bool) -> None:
-    """An edge between a bag's entities, in the graph behind the vectors, gives that bag's label away."""
-    source = getattr(model, "entity_source", None)
-    if source is None or not (linked := source.linked_among(pairs(bags))):
-        return
-    finding = f"the graph behind the entity vectors linked {len(linked):,} of the {len(bags):,} {split} pairs"
-    if allowed:
-        logger.warning("As allowed, %s", finding)
-        return
-    harm = "the model would rely on edges that new pairs lack" if split == "training" else "scores would be inflated"
-    raise InputError(
-        f"{finding}, such as {linked[0]}, so {harm}. Give all your bag files to `bagre embed --exclude`, or add "
-        "--allow_leaked_pairs if this is meant"
-    )

@@ -15,7 +15,7 @@ from ..data_scripts import load_bags
 from ..data_scripts.columns import relation_counts, sentence_field
 from ..data_scripts.files import atomic_output
 from ..data_scripts.writing import without_nulls
-from ..evaluation import labelled
+from ..evaluation import check_leaks, labelled
 from ..inference import load_model, read_config
 from ..kg import EntityVectors
 from ..modeling import BertForBagRE, BertForPassageAtt, InputError
@@ -23,7 +23,6 @@ from ..modeling.configuration_bagre import PASSAGE_PADDINGS, BagConfig, BagRECon
 from ..modeling.heads import HEADS
 from .arguments import BagTrainingArguments, setting
 from .checkpoints import SEAL, mark_finished, remove_other_runs
-from .guards import check_leaks
 from .splits import shared_pairs
 from .trainer import BagTrainer
 

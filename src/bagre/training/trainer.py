@@ -16,7 +16,7 @@ from transformers import Trainer
 from transformers.trainer_utils import TrainOutput, speed_metrics
 
 from ..data_scripts.columns import sentence_field
-from ..evaluation import Evaluator, labelled, report_unknown_relations
+from ..evaluation import Evaluator, check_leaks, labelled, report_unknown_relations
 from ..modeling import BagProcessor, InputError, Scorer
 from ..modeling.runner import Runner
 from ..tokenized import Bags, content_key, tokenized
@@ -24,7 +24,7 @@ from .arguments import BagTrainingArguments
 from .augmentation import CilViews
 from .batches import TrainingBatches, TrainingLoader
 from .checkpoints import Checkpoints, last_checkpoint
-from .guards import check_entity_vectors, check_leaks, check_training_bags
+from .guards import check_entity_vectors, check_training_bags
 from .splits import hold_out
 
 logger = logging.getLogger(__name__)
@@ -120,10 +120,10 @@ class BagTrainer(Trainer):
         if self.optimizer is not None:
             return self.optimizer
         optimizer = super().create_optimizer(model)
-        encoder = set(self.model.encoder.parameters())
+        fresh = set(self.model.head.parameters())
         for group in list(optimizer.param_groups):
-            head = [parameter for parameter in group["params"] if parameter not in encoder]
-            group["params"] = [parameter for parameter in group["params"] if parameter in encoder]
+            head = [parameter for parameter in group["params"] if parameter in fresh]
+            group["params"] = [parameter for parameter in group["params"] if parameter not in fresh]
             optimizer.add_param_group(group | {"params": head, "lr": self.args.head_learning_rate})
         return optimizer
 
