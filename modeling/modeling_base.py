@@ -1,6 +1,7 @@
 """What the two models share: the encoder, how they are made from a pretrained one, and their output."""
 
 import inspect
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -65,6 +66,9 @@ def _load_encoder(name_or_path: str, dropout: float | None) -> Any:
     encoder, missing = load_quietly(encoder_class, name_or_path, config=config, **options)
     if missing := [key for key in missing if "pooler" not in key]:
         raise InputError(f"{name_or_path} lacks {len(missing)} of its encoder's weights, such as {missing[0]}")
+
+    if os.path.isdir(name_or_path):  # the config is saved and shared, and should not hold this machine's paths
+        encoder.config.name_or_path = ""
 
     tokenizer = load_tokenizer(name_or_path)
     if len(tokenizer) > encoder.get_input_embeddings().num_embeddings:

@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import os
 import platform
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -26,7 +27,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 @cache
 def _keep_freed_memory() -> None:
     """Tell glibc to keep freed tensors for reuse. By default the kernel maps and zeroes them anew at each step."""
-    if platform.libc_ver()[0] == "glibc":
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_TRIM_THRESHOLD_" not in os.environ:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 2**30)
         mallopt(_M_TRIM_THRESHOLD, -1)

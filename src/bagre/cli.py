@@ -10,6 +10,7 @@ from importlib import import_module
 import torch
 
 from . import __version__
+from .launch import use_all_cores
 from .modeling import InputError
 
 COMMANDS = {
@@ -40,6 +41,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("arguments", nargs=argparse.REMAINDER, metavar="...", help="see `bagre COMMAND --help`")
     chosen = parser.parse_args(arguments)
     _configure_logging()
+    use_all_cores()
     try:
         command = import_module(f".commands.{chosen.command}", __package__)
         options = command.parse(chosen.arguments, prog=f"bagre {chosen.command}", description=COMMANDS[chosen.command])

@@ -7,7 +7,7 @@ from typing import Any
 import datasets
 import pyarrow as pa
 import torch
-from accelerate.utils import gather_object, parse_flag_from_env
+from accelerate.utils import gather_object
 from safetensors import SafetensorError
 from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModel
@@ -48,11 +48,6 @@ def load_model(name_or_path: str) -> tuple[Any, BagProcessor]:
     if missing:
         raise InputError(f"{name_or_path} lacks {len(missing)} weights, such as {missing[0]}: copy or train it again")
     return model, processor
-
-
-def runs_on_cpu() -> bool:
-    """There is no accelerator, or the launcher was told to leave it alone."""
-    return parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.accelerator.is_available()
 
 
 def _rank_and_world() -> tuple[int, int]:

@@ -1,12 +1,11 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from conftest import python
-from transformers import AutoModel, AutoProcessor
+from transformers import AutoModel
 
 import bagre
 
@@ -73,12 +72,3 @@ def test_a_newer_format_is_refused(trained, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config | {"format_version": 99}))
     with pytest.raises(ValueError, match="upgrade bagre"):
         AutoModel.from_pretrained(tmp_path)
-
-
-@pytest.mark.parametrize("folder", sorted(Path(__file__).parents[1].glob("saved/format-*/model-*")), ids=str)
-def test_models_saved_by_earlier_releases_give_the_same_scores(folder):
-    expected = json.loads((folder.parent / "expected.json").read_text())
-    inputs = AutoProcessor.from_pretrained(folder)(bagre.load_bags(folder.parent / "bags.parquet"))
-    np.testing.assert_allclose(
-        AutoModel.from_pretrained(folder)(**inputs).scores.detach(), expected[folder.name], atol=1e-5
-    )

@@ -42,6 +42,7 @@ def test_the_sample_run_learns_and_reports(trained):
     assert results["test_threshold"] == results["eval_threshold"]
     assert results["eval_micro_f1"] == results["eval_max_micro_f1"]
     assert {"test_attention_accuracy", "test_auc_valid", "test_auc_noisy", "test_noise_ratio"} <= results.keys()
+    assert str(trained.parent) not in (trained / "config.json").read_text()
     assert not [path for path in trained.iterdir() if path.suffix in (".bin", ".pt", ".pth")]
     state = max(
         (json.loads(path.read_text()) for path in trained.glob("*/trainer_state.json")), key=lambda s: s["epoch"]

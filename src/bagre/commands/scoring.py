@@ -8,7 +8,8 @@ import datasets
 from accelerate import PartialState
 
 from ..data_scripts import load_bags
-from ..inference import load_model, runs_on_cpu
+from ..inference import load_model
+from ..launch import runs_on_cpu
 from ..modeling import Scorer
 from ..modeling.scoring import BATCH_SIZE, DTYPES, check_threshold
 from ..tokenized import tokenized

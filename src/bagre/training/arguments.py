@@ -9,7 +9,7 @@ import torch
 from transformers import TrainingArguments
 from transformers.integrations import get_available_reporting_integrations
 
-from ..inference import runs_on_cpu
+from ..launch import runs_on_cpu
 from ..modeling import InputError
 from ..modeling.runner import TRAINING_TOKEN_BUDGET
 from ..modeling.scoring import BATCH_SIZE, DTYPES, resolve_dtype

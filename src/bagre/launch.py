@@ -1,0 +1,25 @@
+"""What the launcher asked for."""
+
+import os
+
+import psutil
+import torch
+from accelerate.utils import parse_flag_from_env
+
+
+def runs_on_cpu() -> bool:
+    """There is no accelerator, or the launcher was told to leave it alone."""
+    return parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.accelerator.is_available()
+
+
+def use_all_cores() -> None:
+    """`accelerate launch` leaves each process one thread, as suits GPUs. On CPUs, undo that unless it was asked for."""
+    if "ACCELERATE_DYNAMO_BACKEND" not in os.environ or torch.get_num_threads() > 1 or not runs_on_cpu():
+        return
+    process = psutil.Process()
+    launcher = process.parent()
+    if launcher is None or "OMP_NUM_THREADS" in launcher.environ() or "threads" in " ".join(launcher.cmdline()):
+        return
+    allowed = len(process.cpu_affinity() or ()) if hasattr(process, "cpu_affinity") else os.cpu_count()
+    cores = min(psutil.cpu_count(logical=False) or 1, allowed or 1)
+    torch.set_num_threads(max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1))

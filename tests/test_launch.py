@@ -1,0 +1,17 @@
+import os
+
+import psutil
+import pytest
+from conftest import python
+
+SCRIPT = "import torch, bagre.launch; bagre.launch.use_all_cores(); print(torch.get_num_threads())"
+
+
+@pytest.mark.skipif(psutil.cpu_count(logical=False) < 2, reason="one core")
+@pytest.mark.parametrize("asked", [{}, {"OMP_NUM_THREADS": "1"}], ids=str)
+def test_accelerate_launch_gets_all_cores_unless_told_otherwise(tmp_path, asked):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    environment = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
+    environment |= asked | {"CUDA_VISIBLE_DEVICES": ""}
+    threads = int(python("-m", "accelerate.commands.launch", tmp_path / "script.py", env=environment).stdout)
+    assert (threads == 1) == bool(asked)
