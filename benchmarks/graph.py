@@ -1,12 +1,12 @@
 """What entity vectors add to `att` and `bre`, and what leaked edges do. Run it again to continue after a stop.
 
 The bags are those of BagRel's train(1/2, 0), validation and test sets whose two entities have other edges in the graph.
+They are used with FewRel's labels, and as distant supervision would label them: NA unless the graph links the pair.
 """
 
 import argparse
 from pathlib import Path
 
-import numpy as np
 from runs import bagre_command, mean_of, trained
 
 import bagre
@@ -17,33 +17,37 @@ from bagre.kg.vectors import DESCRIPTION
 SPLITS = {"train": "train_nr1-2_dr0", "validation": "validation", "test": "test"}
 # Whose direct edges are left out, and other flags of `bagre embed`.
 GRAPHS = {
-    "no direct edges": (["train", "validation", "test"], []),
-    "random relations": (["train", "validation", "test"], ["--random_relations"]),
-    "training edges in": (["validation", "test"], []),
-    "all edges in": ([], []),
+    "no-direct-edges": (["train", "validation", "test"], []),
+    "random-relations": (["train", "validation", "test"], ["--random_relations"]),
+    "training-edges-in": (["validation", "test"], []),
+    "all-edges-in": ([], []),
 }
-ROWS = [("bre", None), ("att", None), *((method, graph) for method in ("ka", "ce") for graph in GRAPHS)]
-METRICS = ("test_auc", "test_attention_accuracy", "test_attention_ties", "test_auc_valid", "test_auc_noisy")
+ROWS = [
+    *(("fewrel", method, None) for method in ("bre", "att")),
+    *(("fewrel", method, graph) for method in ("ka", "ce") for graph in GRAPHS),
+    ("distant", "bre", None),
+    *(("distant", method, graph) for method in ("ka", "ce") for graph in GRAPHS if "random" not in graph),
+]
+METRICS = ("auc", "micro_f1", "attention_accuracy", "attention_ties", "auc_valid", "auc_noisy")
 
 
-def covered_bags(options: argparse.Namespace) -> dict[str, Path]:
-    graph = Graph.from_triples(bagre.load_triples(options.kb))
+def write_covered_bags(options: argparse.Namespace) -> None:
+    triples = bagre.load_triples(options.kb)
     splits = {split: bagre.load_bags(options.bagrel / f"{name}.jsonl") for split, name in SPLITS.items()}
-    entities = set(
-        graph.without_pairs([pair for bags in splits.values() for pair in pairs(bags)]).connected()[0].entities
-    )
-    files = {split: options.output / f"{split}.jsonl" for split in SPLITS}
+    rest = Graph.from_triples(triples).without_pairs([pair for bags in splits.values() for pair in pairs(bags)])
+    entities, edges = set(rest.connected()[0].entities), {frozenset(triple[::2]) for triple in triples}
     for split, bags in splits.items():
-        covered = bags.select(np.flatnonzero([entities.issuperset(pair) for pair in pairs(bags)]))
-        bagre.write_bags(covered, files[split])
-        print(f"{split}: {len(covered):,} bags")
-    return files
+        covered = [(bag, pair) for bag, pair in zip(bags, pairs(bags), strict=True) if entities.issuperset(pair)]
+        distant = [bag if frozenset(pair) in edges else bag | {"relations": []} for bag, pair in covered]
+        bagre.write_bags([bag for bag, _ in covered], options.output / "fewrel" / f"{split}.jsonl")
+        bagre.write_bags(distant, options.output / "distant" / f"{split}.jsonl")
+        print(f"{split}: {len(covered):,} bags, {sum(bool(bag['relations']) for bag in distant):,} of them linked")
 
 
-def vectors(graph: str, files: dict[str, Path], options: argparse.Namespace) -> Path:
-    folder, (splits, flags) = options.output / graph.replace(" ", "-"), GRAPHS[graph]
+def vectors(graph: str, options: argparse.Namespace) -> Path:
+    folder, (splits, flags) = options.output / graph, GRAPHS[graph]
     if not (folder / DESCRIPTION).exists():
-        exclude = ["--exclude", *(files[split] for split in splits)] if splits else []
+        exclude = [f"--exclude={options.output / 'fewrel' / split}.jsonl" for split in splits]
         bagre_command("embed", options.kb, "-o", folder, *exclude, *flags)
     return folder
 
@@ -55,19 +59,21 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--encoder", default="google/bert_uncased_L-2_H-128_A-2")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--only", nargs="+", default=[], help="rows that have all these words, such as: distant ce")
     options = parser.parse_args()
 
-    files = covered_bags(options)
-    common = {f"{split}_file": path for split, path in files.items()} | {"model_name_or_path": options.encoder}
-    print("method | graph | " + " | ".join(metric.removeprefix("test_") for metric in METRICS))
-    for method, graph in ROWS:
-        settings, name = common | {"method": method}, method
+    write_covered_bags(options)
+    print(" | ".join(["labels", "method", "graph", *METRICS]))
+    for labels, method, graph in (row for row in ROWS if set(options.only) <= set(row)):
+        settings = {f"{split}_file": options.output / labels / f"{split}.jsonl" for split in SPLITS}
+        settings |= {"model_name_or_path": options.encoder, "method": method}
         if graph:
-            folder = vectors(graph, files, options)
-            settings |= {"entity_embeddings": folder, "allow_leaked_pairs": len(GRAPHS[graph][0]) < len(SPLITS)}
-            name += f"-{folder.name}"
-        runs = [trained(options.output / f"{name}-{seed}", **settings, seed=seed) for seed in options.seeds]
-        print(" | ".join([method, graph or "", *(mean_of(runs, metric) for metric in METRICS)]), flush=True)
+            leaks = "test" not in GRAPHS[graph][0]
+            settings |= {"entity_embeddings": vectors(graph, options), "allow_leaked_pairs": leaks}
+        name = f"{method}-{graph}" if graph else method
+        runs = [trained(options.output / labels / f"{name}-{seed}", **settings, seed=seed) for seed in options.seeds]
+        figures = [mean_of(runs, f"test_{metric}") for metric in METRICS]
+        print(" | ".join([labels, method, graph or "", *figures]), flush=True)
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ class Runner:
     computed again in the backward pass instead of being kept.
     """
 
-    def __init__(self, encode: FlatEncoder | PaddedEncoder, token_budget: int | None) -> None:
+    def __init__(self, encode: FlatEncoder | PaddedEncoder, token_budget: int | None = None) -> None:
         self.encode, self.token_budget = encode, token_budget
         if encode.device.type == "cpu":
             _keep_freed_memory()
@@ -55,19 +55,19 @@ class Runner:
         return cls(FlatEncoder(encoder, trainable_dense, dtype, encoder.training, compiled), token_budget)
 
     @classmethod
-    def frozen(cls, encoder: Any, dtype: torch.dtype, int8: bool = False, token_budget: int | None = None) -> "Runner":
+    def frozen(cls, encoder: Any, dtype: torch.dtype, int8: bool = False) -> "Runner":
         """For scoring, on a copy of the weights as they are now. The encoder itself keeps its precision."""
         if runs_flat(encoder.config):
             dense = partial(int8_dense if int8 else frozen_dense, dtype=dtype)
             with torch.no_grad():
-                return cls(FlatEncoder(encoder, dense, dtype, training=False, compiled=False), token_budget)
+                return cls(FlatEncoder(encoder, dense, dtype, training=False, compiled=False))
         if int8:
             raise InputError(f"int8 is for BERT-family encoders, and this one is {encoder.config.model_type}")
         if dtype != encoder.dtype:
             encoder = copy.deepcopy(encoder).eval()
             for parameter in encoder.parameters():  # not the buffers: rotary frequencies need their precision
                 parameter.data = parameter.data.to(dtype)
-        return cls(PaddedEncoder(encoder), token_budget)
+        return cls(PaddedEncoder(encoder))
 
     def __call__(
         self,

@@ -1,7 +1,8 @@
 """The one scoring loop, behind the pipeline, evaluation and prediction."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,16 @@ def resolve_dtype(dtype: str | torch.dtype | None, device: torch.device) -> torc
     return fastest_dtype(device) if name == "auto" else getattr(torch, name)
 
 
+def _collate(processor: BagProcessor, max_bags: int, bags: Sequence[Bag]) -> list[dict[str, torch.Tensor]]:
+    batches, start, sentences = [], 0, 0
+    for end, bag in enumerate(bags, 1):
+        sentences += len(bag["input_ids"])
+        if sentences >= _MAX_SENTENCES or end - start == max_bags or end == len(bags):
+            batches.append(dict(processor.collate(bags[start:end])))
+            start, sentences = end, 0
+    return batches
+
+
 class Scorer:
     """Scores prepared bags with a frozen copy of the encoder's layers. Make a new one after the weights change.
 
@@ -72,18 +83,20 @@ class Scorer:
         processor: BagProcessor,
         dtype: str | torch.dtype | None = "auto",
         int8: bool = False,
-        token_budget: int | None = None,
     ) -> None:
-        self.model, self.processor, self.device = model.eval(), processor, model.device
+        self.model, self.device = model.eval(), model.device
         self.dtype = resolve_dtype(dtype, self.device)
-        self.runner = Runner.frozen(model.encoder, self.dtype, int8, token_budget)
-        self.max_bags = max(_MAX_POOLED_LOGITS // model.config.num_labels**2, 1)
+        self.runner = Runner.frozen(model.encoder, self.dtype, int8)
+        # Holds no weights, so that a loader's workers can take it.
+        self.collate = partial(_collate, processor, max(_MAX_POOLED_LOGITS // model.config.num_labels**2, 1))
 
     def __call__(self, bags: Sequence[Bag]) -> Scores:
-        parts = [self.forward(self.processor.collate(batch)) for batch in self._batches(bags)]
-        return Scores(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+        return self.score(self.collate(bags))
 
-    def forward(self, inputs: Mapping[str, torch.Tensor]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def score(self, batches: Sequence[Mapping[str, torch.Tensor]]) -> Scores:
+        return Scores(*(np.concatenate(arrays) for arrays in zip(*map(self._forward, batches), strict=True)))
+
+    def _forward(self, inputs: Mapping[str, torch.Tensor]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # The class's own `forward`: accelerate replaces the instance's with one under autocast.
         with torch.inference_mode(), torch.autocast(self.device.type, enabled=False):
             output = type(self.model).forward(self.model, **inputs, runner=self.runner)
@@ -91,11 +104,3 @@ class Scorer:
         if not np.isfinite(scores).all():
             raise InputError(f"the model's scores are not numbers in {self.dtype}: try float32, or check its weights")
         return scores, output.evidence.cpu().numpy(), inputs["bag_sizes"].cpu().numpy()
-
-    def _batches(self, bags: Sequence[Bag]) -> Iterator[Sequence[Bag]]:
-        start = sentences = 0
-        for end, bag in enumerate(bags, 1):
-            sentences += len(bag["input_ids"])
-            if sentences >= _MAX_SENTENCES or end - start == self.max_bags or end == len(bags):
-                yield bags[start:end]
-                start, sentences = end, 0

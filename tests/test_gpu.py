@@ -6,6 +6,7 @@ import torch
 from oracle import oracle
 
 import bagre
+from bagre import inference, sample
 from bagre.modeling import Scorer, encoders
 from bagre.training.job import METHODS
 
@@ -51,6 +52,13 @@ def test_the_gpus_loader_workers_give_the_same_weights(make_model, train_bags, t
         bagre.BagTrainer(model, args, train_bags).train()
         ends.append(model.state_dict())
     torch.testing.assert_close(*ends, atol=0, rtol=0)
+
+
+def test_the_gpus_loader_workers_give_the_same_predictions(run, trained, monkeypatch):
+    command = ["predict", trained, sample.TRAIN, "--batch_size", "50"]
+    plain = run(*command)
+    monkeypatch.setattr(inference, "loader_workers", lambda device: 2)
+    assert plain and run(*command) == plain
 
 
 def test_compiled_layers_give_the_same_loss(make_model, bags):

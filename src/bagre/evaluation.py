@@ -66,10 +66,9 @@ def check_leaks(model: Any, bags: datasets.Dataset, split: str, allowed: bool) -
         logger.warning("As allowed, %s", finding)
         return
     example = tuple(bags[rows[0]][role]["id"] for role in ("head", "tail"))
-    harm = "the model would rely on edges that new pairs lack" if split == "training" else "scores would be inflated"
     raise InputError(
-        f"{finding}, such as {example}, so {harm}. Train with vectors from `bagre embed --exclude` with all your bag "
-        "files, or add --allow_leaked_pairs if this is meant"
+        f"{finding}, such as {example}, so scores would be inflated. Train with vectors from `bagre embed --exclude` "
+        "with the files that those pairs come from, or add --allow_leaked_pairs if this is meant"
     )
 
 

@@ -1,6 +1,8 @@
 """Loading a trained model, and scoring a data set with it on one process or many."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,11 @@ import pyarrow as pa
 import torch
 from accelerate.utils import gather_object
 from safetensors import SafetensorError
+from torch.utils.data import DataLoader
 from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModel
 
+from .launch import loader_workers
 from .modeling import BagProcessor, InputError, Scorer
 from .modeling.configuration_bagre import BagConfig
 from .modeling.modeling_base import load_quietly
@@ -55,6 +59,10 @@ def _rank_and_world() -> tuple[int, int]:
     return (torch.distributed.get_rank(), torch.distributed.get_world_size()) if distributed else (0, 1)
 
 
+def _collated(collate: Callable[[Any], Any], tables: datasets.Dataset, size: int, start: int) -> Any:
+    return collate(tables[start : start + size].to_pylist())
+
+
 def score_batches(
     scorer: Scorer, bags: datasets.Dataset, batch_size: int = BATCH_SIZE, show_progress: bool = True
 ) -> Iterator[tuple[pa.Table, Scores]]:
@@ -65,10 +73,18 @@ def score_batches(
     rank, world = _rank_and_world()
     tables = bags.with_format("arrow")
     starts = range(0, len(bags), batch_size)
+    loader: Any = DataLoader(
+        starts[rank::world],  # type: ignore[arg-type]
+        batch_size=None,
+        collate_fn=partial(_collated, scorer.collate, tables, batch_size),
+        num_workers=loader_workers(scorer.device),
+        generator=torch.Generator(),  # or validation would draw from the generator that dropout uses
+    )
+    own_scores = map(scorer.score, loader)
     with tqdm(total=len(bags), desc="Scoring", unit=" bags", leave=False, disable=rank > 0 or not show_progress) as bar:
         for turn in range(0, len(starts), world):
             batches = [tables[start : start + batch_size] for start in starts[turn : turn + world]]
-            scores = [scorer(batch.to_pylist()) for batch in batches[rank : rank + 1]]
+            scores = list(islice(own_scores, 1))
             for batch, batch_scores in zip(batches, gather_object(scores) if world > 1 else scores, strict=True):
                 bar.update(len(batch))
                 yield batch, batch_scores

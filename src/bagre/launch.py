@@ -1,4 +1,4 @@
-"""What the launcher asked for."""
+"""How a process uses the machine."""
 
 import os
 
@@ -10,6 +10,11 @@ from accelerate.utils import parse_flag_from_env
 def runs_on_cpu() -> bool:
     """There is no accelerator, or the launcher was told to leave it alone."""
     return parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.accelerator.is_available()
+
+
+def loader_workers(device: torch.device) -> int:
+    """A GPU should not wait for its next batch. On a CPU, workers would only take cores from the model."""
+    return 2 if device.type == "cuda" else 0
 
 
 def use_all_cores() -> None:

@@ -73,15 +73,21 @@ def test_an_entity_known_only_by_its_excluded_edge_gives_nothing_away(encoder):
     assert vectors.report["entities_without_edges"] == 1 and scores[0].tolist() == pytest.approx(scores[1].tolist())
 
 
-@pytest.mark.parametrize("leaked", ["test", "validation", "training"])
+def test_the_training_pairs_edges_may_stay(run, train, folder, tmp_path):
+    measured = [folder / "validation.jsonl", folder / "test.jsonl"]
+    run("embed", folder / "kb.tsv", "-o", tmp_path / "v", "--epochs", "1", "--exclude", *measured)
+    assert "auc" in run(*train, "--method", "ce", "--entity_embeddings", tmp_path / "v", "--max_steps", "1")
+
+
+@pytest.mark.parametrize("leaked", ["test", "validation"])
 def test_vectors_that_saw_the_pairs_are_refused_unless_meant(run, train, folder, tmp_path, leaked):
-    others = [folder / f"{name}.jsonl" for name in ("train", "validation", "test") if not leaked.startswith(name)]
+    others = [folder / f"{name}.jsonl" for name in ("validation", "test") if name != leaked]
     run("embed", folder / "kb.tsv", "-o", tmp_path / "v", "--epochs", "1", "--exclude", *others)
     train += ["--method", "ce", "--entity_embeddings", tmp_path / "v", "--max_steps", "1"]
     assert f"{leaked} pairs, such as ('person" in run.error(*train)
     run(*train, "--allow_leaked_pairs")
     assert "As allowed" in run.stderr
-    evaluate = ["evaluate", tmp_path / "out", folder / f"{leaked.removesuffix('ing')}.jsonl"]
+    evaluate = ["evaluate", tmp_path / "out", folder / f"{leaked}.jsonl"]
     assert "scores would be inflated" in run.error(*evaluate) and "auc" in run(*evaluate, "--allow_leaked_pairs")
 
 

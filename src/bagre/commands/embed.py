@@ -54,7 +54,7 @@ def _import(options: argparse.Namespace) -> EntityVectors:
 
 def _train(options: argparse.Namespace) -> EntityVectors:
     if not options.exclude:
-        logger.warning("No --exclude: training will refuse these vectors if the graph links any pair of its bags")
+        logger.warning("No --exclude: training will refuse these vectors if the graph links a validation or test pair")
     return embed(
         load_triples(options.kb, options.columns),
         exclude=[load_bags(path) for path in options.exclude or ()],

@@ -54,7 +54,7 @@ def embed(
     """A vector for every entity of the graph. It is zero for one that `exclude` leaves without an edge.
 
     Args:
-        exclude: Data sets from `load_bags` whose pairs lose their edges: all that will be trained on or measured.
+        exclude: Data sets from `load_bags` whose pairs lose their edges: all that will be measured.
         epochs: By default, enough for some thousands of steps.
         random_relations: Give each triple another relation, as Hu's KA-rand does.
         test_triples: Measure on these. By default a few triples are held out, and learnt in the last epochs.

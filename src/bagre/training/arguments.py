@@ -9,7 +9,7 @@ import torch
 from transformers import TrainingArguments
 from transformers.integrations import get_available_reporting_integrations
 
-from ..launch import runs_on_cpu
+from ..launch import loader_workers, runs_on_cpu
 from ..modeling import InputError
 from ..modeling.runner import TRAINING_TOKEN_BUDGET
 from ..modeling.scoring import BATCH_SIZE, DTYPES, resolve_dtype
@@ -55,7 +55,9 @@ class BagTrainingArguments(TrainingArguments):
     bf16: bool | None = setting(None, "The same as --dtype bfloat16 or, if false, --dtype float32.")  # type: ignore[assignment]
     do_train: bool = setting(True, "Always true. To only measure a model, use `bagre evaluate`.")
     validation_share: float = setting(0.1, "The share of the training pairs held out when there is no validation set.")
-    allow_leaked_pairs: bool = setting(False, "Accept entity vectors from a graph that linked the data's pairs.")
+    allow_leaked_pairs: bool = setting(
+        False, "Accept entity vectors from a graph that linked validation or test pairs."
+    )
     compile_layers: bool = field(default=False, init=False)
     eval_strategy: str | None = setting(  # type: ignore[assignment]
         None, "Default: epoch, or steps if --eval_steps is given.", choices=("no", "steps", "epoch")
@@ -86,7 +88,7 @@ class BagTrainingArguments(TrainingArguments):
         self.dtype = str(resolve_dtype(self.dtype, device)).removeprefix("torch.")
         self.bf16, self.fp16 = self.dtype == "bfloat16", self.dtype == "float16"
         if self.dataloader_num_workers is None:
-            self.dataloader_num_workers = 2 if device.type == "cuda" else 0
+            self.dataloader_num_workers = loader_workers(device)
 
         # Buffers, such as the entity vectors, never change, so there is no need to send them round at every step.
         self.ddp_broadcast_buffers = bool(self.ddp_broadcast_buffers)

@@ -73,7 +73,6 @@ class BagTrainer(Trainer):
                 logger.info("No validation set: holding out %s of the training bags", f"{len(validation):,}")
             check_entity_vectors(model, training)
             check_leaks(model, validation, "validation", args.allow_leaked_pairs)
-            check_leaks(model, training, "training", args.allow_leaked_pairs)
         args.fill_defaults(model.config.text_config, 1 if training is None else len(training))
         super().__init__(
             model,
