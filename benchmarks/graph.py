@@ -7,20 +7,20 @@ They are used with FewRel's labels, and as distant supervision would label them:
 import argparse
 from pathlib import Path
 
-from runs import bagre_command, mean_of, trained
-
 import bagre
 from bagre.data_scripts.columns import pairs
 from bagre.kg.graph import Graph
 from bagre.kg.vectors import DESCRIPTION
+from bagre.studies.lab import Lab, test_results
+from bagre.studies.sections import cell
 
 SPLITS = {"train": "train_nr1-2_dr0", "validation": "validation", "test": "test"}
-# Whose direct edges are left out, and other flags of `bagre embed`.
+# Whose direct edges are left out, and whether the relations are random.
 GRAPHS = {
-    "no-direct-edges": (["train", "validation", "test"], []),
-    "random-relations": (["train", "validation", "test"], ["--random_relations"]),
-    "training-edges-in": (["validation", "test"], []),
-    "all-edges-in": ([], []),
+    "no-direct-edges": (["train", "validation", "test"], False),
+    "random-relations": (["train", "validation", "test"], True),
+    "training-edges-in": (["validation", "test"], False),
+    "all-edges-in": ([], False),
 }
 ROWS = [
     *(("fewrel", method, None) for method in ("bre", "att")),
@@ -34,7 +34,8 @@ METRICS = ("auc", "micro_f1", "attention_accuracy", "attention_ties", "auc_valid
 def write_covered_bags(options: argparse.Namespace) -> None:
     triples = bagre.load_triples(options.kb)
     splits = {split: bagre.load_bags(options.bagrel / f"{name}.jsonl") for split, name in SPLITS.items()}
-    rest = Graph.from_triples(triples).without_pairs([pair for bags in splits.values() for pair in pairs(bags)])
+    graph = Graph.from_triples(triples)
+    rest = graph.without(graph.links([pair for bags in splits.values() for pair in pairs(bags)]))
     entities, edges = set(rest.connected()[0].entities), {frozenset(triple[::2]) for triple in triples}
     for split, bags in splits.items():
         covered = [(bag, pair) for bag, pair in zip(bags, pairs(bags), strict=True) if entities.issuperset(pair)]
@@ -45,10 +46,10 @@ def write_covered_bags(options: argparse.Namespace) -> None:
 
 
 def vectors(graph: str, options: argparse.Namespace) -> Path:
-    folder, (splits, flags) = options.output / graph, GRAPHS[graph]
+    folder, (splits, is_random) = options.output / graph, GRAPHS[graph]
     if not (folder / DESCRIPTION).exists():
-        exclude = [f"--exclude={options.output / 'fewrel' / split}.jsonl" for split in splits]
-        bagre_command("embed", options.kb, "-o", folder, *exclude, *flags)
+        exclude = [bagre.load_bags(options.output / "fewrel" / f"{split}.jsonl") for split in splits]
+        bagre.embed(bagre.load_triples(options.kb), exclude, random_relations=is_random).save(folder)
     return folder
 
 
@@ -71,8 +72,8 @@ def main() -> None:
             leaks = "test" not in GRAPHS[graph][0]
             settings |= {"entity_embeddings": vectors(graph, options), "allow_leaked_pairs": leaks}
         name = f"{method}-{graph}" if graph else method
-        runs = [trained(options.output / labels / f"{name}-{seed}", **settings, seed=seed) for seed in options.seeds]
-        figures = [mean_of(runs, f"test_{metric}") for metric in METRICS]
+        runs = test_results(Lab(options.output / labels, [], options.seeds).models(name, **settings))
+        figures = [cell(runs, metric) for metric in METRICS]
         print(" | ".join([labels, method, graph or "", *figures]), flush=True)
 
 

@@ -11,10 +11,11 @@ import datasets
 import evaluate
 import numpy as np
 from baselines import Workload
-from measuring import Measurement, peak_gigabytes, running, seconds, timed_command
+from measuring import Measurement, isolated, peak_gigabytes, running, seconds, timed_command
 from transformers import pipeline
 
 import bagre
+from bagre.corpus.alignment import SPLITS
 from bagre.data_scripts.columns import relation_counts
 from bagre.metrics import ranking_metrics
 from bagre.modeling.tokenization import load_tokenizer
@@ -91,6 +92,25 @@ def predict_command(workload: Workload, model: Path, count: int, *flags: str) ->
         runs.append(timed_command("-m", "bagre", "predict", model, path, "-o", model / "predictions.jsonl", *flags))
     rate = _at_the_files_mix(count / (runs[1].value - runs[0].value), bags, workload)
     return Measurement(rate, runs[1].gigabytes), runs[0].value
+
+
+def extract_and_predict_seconds(workload: Workload, folder: Path) -> tuple[int, float, float]:
+    """The whole of `bagre predict` and of `bagre extract`, on the same bags: all those in the workload's texts."""
+    isolated(save_untrained, workload, model := folder / "model")
+    source = workload.bags()
+    entities = sorted({(bag[role]["id"], bag[role]["name"]) for bag in source for role in ("head", "tail")})
+    texts = [{"text": sentence["text"]} for bag in source for sentence in bag["sentences"]]
+    (folder / "corpus.jsonl").write_text("".join(json.dumps(text) + "\n" for text in texts))
+    (folder / "entities.tsv").write_text("".join(f"{entity}\t{name}\n" for entity, name in entities))
+    # With every entity in the KB and no sampling, the aligned bags are those that `extract` scores.
+    kb = [(bag["head"]["id"], "r", bag["tail"]["id"]) for bag in source]
+    bagre.align(texts, kb, folder, entities, na_ratio=1000)
+    (bags := folder / "bags.jsonl").write_bytes(b"".join((folder / f"{split}.jsonl").read_bytes() for split in SPLITS))
+    common = "-o", folder / "out.jsonl", "--threshold", "0.3"
+    predict = timed_command("-m", "bagre", "predict", model, bags, *common)
+    inputs = folder / "corpus.jsonl", "--entities", folder / "entities.tsv"
+    extract = timed_command("-m", "bagre", "extract", model, *inputs, *common)
+    return bags.read_bytes().count(b"\n"), predict.value, extract.value
 
 
 def one_bag_seconds(workload: Workload, model: Path, bags: int) -> float:

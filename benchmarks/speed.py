@@ -11,7 +11,7 @@ import datasets
 import product
 import torch
 from baselines import Workload
-from generating import write_rows
+from generating import write_corpus, write_rows
 from measuring import DEVICE, Measurement, ceilings, isolated, timed_command
 
 import bagre
@@ -26,7 +26,7 @@ WORKLOADS = {
     "minilm-fewrel": ("minilm", "fewrel", "bre", 32),
     "minilm-gids": ("minilm", "gids", "bre", 16),
 }
-PARTS = (*WORKLOADS, "one-bag", "metrics", "files", "large-files")
+PARTS = (*WORKLOADS, "one-bag", "metrics", "files", "large-files", "align", "extract")
 NYT10_ROWS = 522_611
 
 
@@ -90,6 +90,20 @@ def time_files(workload: Workload, rows: int, folder: Path) -> None:
     print(f"  {'bagre convert, to Parquet':34}{run.value:8.1f} s {run.gigabytes:5.1f} GB", flush=True)
 
 
+def time_align(workload: Workload, folder: Path) -> None:
+    for megabytes, names in ((10, 10_000), (1000, 1_000_000)):
+        isolated(write_corpus, workload.bags(), megabytes, names, folder)
+        inputs = folder / "corpus.jsonl", "--kb", folder / "kb.tsv", "--entities", folder / "entities.tsv"
+        run = timed_command("-m", "bagre", "align", *inputs, "-o", folder / "aligned")
+        rate = f"{run.value:.1f} s, {megabytes / run.value:.1f} MB/s, {run.gigabytes:.1f} GB"
+        print(f"  bagre align, {megabytes:,} MB and {names:,} names: {rate}", flush=True)
+
+
+def time_extract(workload: Workload, folder: Path) -> None:
+    bags, predict, extract = product.extract_and_predict_seconds(workload, folder)
+    print(f"  {bags:,} bags: predict {predict:.1f} s, extract {extract:.1f} s, {predict / extract:.0%} of its rate")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("fewrel", "gids", "nyt"):
@@ -125,6 +139,10 @@ def main() -> None:
             elif part == "one-bag":
                 for encoder in ENCODERS:
                     time_one_bag(workloads[f"{encoder}-fewrel"], folder)
+            elif part == "align":
+                time_align(workloads["base-nyt"], folder)
+            elif part == "extract":
+                time_extract(workloads["minilm-gids"], folder)
             elif part == "metrics":
                 direct, module = isolated(product.metrics_seconds, 100_000, 58).value
                 print(f"  100,000 bags × 58 relations: {direct:.2f} s, and {module:.2f} s through evaluate")

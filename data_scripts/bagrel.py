@@ -14,6 +14,10 @@ _SPLITS = {"train": 5, "validation": 1, "test": 1}
 # A noise ratio is also the make-up of a mixed bag: 2/3 is two noisy sentences of three.
 _NOISE_RATIOS = (Fraction(1, 3), Fraction(1, 2), Fraction(2, 3))
 _DISTURBING_RATIOS = (Fraction(0), Fraction(1, 2), Fraction(1))
+NOISE_PATTERNS = {
+    f"nr{noise}_dr{disturbing}".replace("/", "-"): (noise, disturbing)
+    for noise, disturbing in product(_NOISE_RATIOS, _DISTURBING_RATIOS)
+}
 _MAX_DRAWS = 1000
 
 
@@ -64,6 +68,16 @@ def _retold(context: FewRelSentence, seed: FewRelSentence) -> dict[str, Any]:
     return {"text": text, **spans, "valid": context.relation == seed.relation}
 
 
+def _original(seed: FewRelSentence) -> dict[str, Any]:
+    row = seed.row()
+    return {"text": row.text, "head": row.head, "tail": row.tail}
+
+
+def _record(seed: FewRelSentence, sentences: list[dict[str, Any]]) -> dict[str, Any]:
+    entities = {role: {"id": seed.ids[role], "name": seed.names[role]} for role in seed.ids}
+    return entities | {"relations": [seed.relation], "sentences": sentences}
+
+
 class _Grower:
     """Grows the sentences of one split into bags, with contexts from that split alone."""
 
@@ -86,13 +100,11 @@ class _Grower:
         used = [seed]
         for valid in [True] * (size - noisy - 1) + [False] * noisy:
             used.append(self._context(seed, valid, used))
-        row = seed.row()
         sentences = [_retold(context, seed) for context in used[1:]]
         if noisy < size:
-            sentences.append({"text": row.text, "head": row.head, "tail": row.tail, "valid": True})
+            sentences.append(_original(seed) | {"valid": True})
         self.draw.shuffle(sentences)
-        entities = {role: {"id": seed.ids[role], "name": seed.names[role]} for role in seed.ids}
-        return entities | {"relations": [seed.relation], "sentences": sentences}
+        return _record(seed, sentences)
 
     def bags(self, noise_ratio: Fraction, disturbing_ratio: Fraction) -> list[dict[str, Any]]:
         size, count = noise_ratio.denominator, len(self.seeds)
@@ -103,14 +115,23 @@ class _Grower:
         return [self._bag(seed, size, each) for seed, each in zip(self.seeds, noisy, strict=True)]
 
 
+def _one_per_pair(sentences: Iterable[FewRelSentence]) -> list[FewRelSentence]:
+    return list({tuple(sentence.ids.values()): sentence for sentence in sentences}.values())
+
+
+def split_fewrel(sentences: Iterable[FewRelSentence], seed: int = 42) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    """BagRel's three splits with no sentence added."""
+    for name, seeds in _split(_one_per_pair(sentences), random.Random(seed)).items():
+        yield name, [_record(each, [_original(each)]) for each in seeds]
+
+
 def make_bagrel(sentences: Iterable[FewRelSentence], seed: int = 42) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     """`validation`, `test` and the nine training sets, named as in `train_nr1-2_dr0`."""
     draw = random.Random(seed)
-    one_per_pair = {tuple(sentence.ids.values()): sentence for sentence in sentences}
-    growers = {name: _Grower(seeds, draw) for name, seeds in _split(list(one_per_pair.values()), draw).items()}
+    growers = {name: _Grower(seeds, draw) for name, seeds in _split(_one_per_pair(sentences), draw).items()}
     if not all(grower.seeds for grower in growers.values()):
         raise InputError("BagRel needs several relations with seven sentences each")
     for name in ("validation", "test"):
         yield name, growers[name].bags(Fraction(1, 2), Fraction(0))
-    for noise, disturbing in product(_NOISE_RATIOS, _DISTURBING_RATIOS):
-        yield f"train_nr{noise}_dr{disturbing}".replace("/", "-"), growers["train"].bags(noise, disturbing)
+    for name, ratios in NOISE_PATTERNS.items():
+        yield f"train_{name}", growers["train"].bags(*ratios)

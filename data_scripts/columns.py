@@ -31,6 +31,14 @@ def list_sizes(bags: datasets.Dataset, name: str) -> np.ndarray:
     return np.concatenate([pc.list_value_length(batch[name]).fill_null(-1).to_numpy() for batch in batches])
 
 
+def type_pairs(bags: datasets.Dataset) -> set[tuple[str, str, str]]:
+    """Each relation with the types of head and tail that it occurs between. "" stands for no type."""
+    relations = column(bags, "relations")
+    heads, tails = (pc.struct_field(column(bags, role), "type").fill_null("") for role in ("head", "tail"))
+    rows = zip(relations.to_pylist(), heads.to_pylist(), tails.to_pylist(), strict=True)
+    return {(relation, head, tail) for names, head, tail in rows for relation in names or ()}
+
+
 def relation_counts(bags: datasets.Dataset) -> dict[str, int]:
     """How many bags have each relation, by name."""
     counts = pc.value_counts(pc.list_flatten(column(bags, "relations"))).to_pylist()

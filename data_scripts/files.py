@@ -4,10 +4,16 @@ import gzip
 import os
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
+
+import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ..modeling.records import InputError
 
@@ -32,27 +38,71 @@ def format_suffix(path: Path) -> str:
     return (path.with_suffix("") if is_gzip(path) else path).suffix.lower()
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines of a UTF-8 file, gzipped or not, that hold more than white space."""
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """A UTF-8 file, gzipped or not."""
     opener: Any = gzip.open if is_gzip(path) else open
-    number = 0
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            while line := file.readline(MAX_LINE + 1):
-                number += 1
-                if len(line) > MAX_LINE:
-                    raise InputError(
-                        f"{path}, line {number}: longer than {MAX_LINE:,} characters: write a record a line"
-                    )
-                if not line.isspace():
-                    yield number, line.rstrip("\n")
-    except UnicodeDecodeError:
-        where = f" after line {number}" if number else ""
+            yield file
+    except UnicodeDecodeError as error:
+        near = error.object[max(error.start - 20, 0) : error.end + 20].decode(errors="replace")
         raise InputError(
-            f"{path} is not UTF-8 text{where}: save it as UTF-8 (and name it .gz if it is gzipped)"
+            f"{path} is not UTF-8 text, near {near!r}: save it as UTF-8 (and name it .gz if it is gzipped)"
         ) from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is not a whole gzip file ({error}): copy or download it again") from None
+
+
+def numbered_lines(path: Path, blank: bool = False) -> Iterator[tuple[int, str]]:
+    """The lines of a text file. Those of white space alone are left out unless `blank`."""
+    with open_text(path) as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
+            if len(line) > MAX_LINE:
+                raise InputError(f"{path}, line {number}: longer than {MAX_LINE:,} characters: write a record a line")
+            if blank or not line.isspace():
+                yield number, line.rstrip("\n")
+
+
+def parse_json(path: Path, number: int, text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {number + error.lineno - 1}: not valid JSON at column {error.colno} ({error.msg}): "
+            "write one JSON object a line, with double quotes"
+        ) from None
+
+
+def is_json(path: Path) -> bool:
+    return next(numbered_lines(path), (0, ""))[1].lstrip().startswith(("{", "["))
+
+
+def json_values(path: Path) -> Iterator[tuple[str, Any]]:
+    """Where each value is, and the value: of JSON Lines, or of one JSON value over many lines. Lists are unpacked."""
+    lines = numbered_lines(path)
+    if (first := next(lines, None)) is None:
+        return
+    texts: Iterable[tuple[int, str]] = chain([first], lines)
+    if first[1].rstrip().endswith(("{", "[", ",")):
+        with open_text(path) as file:
+            texts = [(1, text := file.read(MAX_LINE + 1))]
+        if len(text) > MAX_LINE:
+            raise InputError(f"{path} is one JSON value of over {MAX_LINE:,} characters: write a record a line")
+    for number, text in texts:
+        if type(value := parse_json(path, number, text)) is list:
+            yield from ((f"line {number}, item {index}", item) for index, item in enumerate(value, 1))
+        else:
+            yield f"line {number}", value
+
+
+def parquet_rows(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Where each row is, and the row."""
+    try:
+        rows = (row for batch in pq.ParquetFile(path).iter_batches(256) for row in batch.to_pylist())
+        yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a whole Parquet file ({error}): write or copy it again") from None
 
 
 def check_output(path: str | os.PathLike, *inputs: str | os.PathLike) -> Path:
@@ -74,9 +124,9 @@ def atomic_output(path: Path) -> Iterator[IO[bytes]]:
         return
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    unfinished = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        with partial.open("wb") as file:
+        with unfinished.open("wb") as file:
             if is_gzip(path):
                 with gzip.GzipFile("", "wb", 6, file, mtime=0) as compressed:
                     yield compressed  # type: ignore[misc]
@@ -84,6 +134,6 @@ def atomic_output(path: Path) -> Iterator[IO[bytes]]:
                 yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        unfinished.replace(target)
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)

@@ -14,8 +14,10 @@ from ..modeling.records import (
     entity_fields,
     find_mentions,
     named,
+    optional_string,
     sentence_notes,
 )
+from .tables import Columns, unquoted
 
 
 class Row(NamedTuple):
@@ -81,6 +83,45 @@ def opennre_rows(record: dict[str, Any]) -> Iterator[Row]:
     yield Row._make((*pair, clean_relations(relations), *marked, *sentence_notes(record), hash(marked)))
 
 
+_ROLES = {"head": "subject", "tail": "object"}
+SENTENCE_COLUMNS = Columns(
+    {"text": ("sentence", "text"), "relation": ("relation", "relations", "label", "predicate", "rel")}
+    | {role: (role, f"{role}_name", f"{role}_entity", other) for role, other in _ROLES.items()}
+    | {
+        f"{role}_{field}": (f"{role}_{field}", f"{other}_{field}")
+        for role, other in _ROLES.items()
+        for field in ("id", "type", "start", "end")
+    }
+    | {name: (name,) for name in ("valid", "language", "source")},
+    required=("text", "head", "tail"),
+)
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None}
+
+
+def _offset(cell: Any) -> Any:
+    """A whole number, also as `12.0`, which is how pandas writes a column that has gaps."""
+    match = re.fullmatch(r"(\d{1,9})(?:[.,]0+)?", str(cell))
+    return int(match[1]) if match else cell
+
+
+def table_rows(record: dict[str, Any]) -> Iterator[Row]:
+    """A sentence a row, with the fields of `SENTENCE_COLUMNS`. An empty relation is NA; no such column, unlabelled."""
+    row = {name: record.get(name) for name in ("text", "language", "source", "valid")}
+    if isinstance(row["valid"], str):
+        row["valid"] = _TRUTHS.get(row["valid"].lower(), row["valid"])
+    if "relation" in record:
+        row["relation"] = "" if record["relation"] is None else record["relation"]
+    for role in _ROLES:
+        start, end = (_offset(record.get(f"{role}_{edge}")) for edge in ("start", "end"))
+        span = None if start in ("", None) and end in ("", None) else (start, end)
+        name = optional_string(record[role], role)
+        row[role[0]] = {"id": record.get(f"{role}_id"), "name": name, "type": record.get(f"{role}_type"), "pos": span}
+        literal = record.get("literal_text")
+        if literal and type(start) is type(end) is int and record["text"][start:end] != name == literal[start:end]:
+            row["text"] = literal
+    return opennre_rows(row)
+
+
 class FewRelSentence(NamedTuple):
     relation: str
     tokens: tuple[str, ...]
@@ -114,13 +155,6 @@ def fewrel_rows(relation_and_record: tuple[str, Any]) -> Iterator[Row]:
 
 
 _LIN_END = "###END###"
-_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
-
-
-def _unquoted(cell: str) -> str:
-    """A cell as it was before a spreadsheet saved it. Quotes that do not enclose it all are text."""
-    match = _QUOTED.fullmatch(cell := cell.strip())
-    return match[1].replace('""', '"') if match else cell
 
 
 def lin_rows(line: str) -> Iterator[Row]:
@@ -128,10 +162,11 @@ def lin_rows(line: str) -> Iterator[Row]:
     fields = line.split("\t")
     if len(fields) < 6:
         raise InputError(
-            "expected JSON, or the Lin format's six tab-separated fields (head id, tail id, head name, tail name, "
-            f"relation, sentence), and found {len(fields)}: {line[:60]!r}"
+            "expected JSON, a table under a header with the columns sentence (or text), head, tail and relation, or "
+            "the Lin format's six tab-separated fields (head id, tail id, head name, tail name, relation, sentence), "
+            f"not {line[:80]!r}"
         )
-    head_id, tail_id, head_name, tail_name, relation, *rest = map(_unquoted, fields)
+    head_id, tail_id, head_name, tail_name, relation, *rest = map(unquoted, map(str.strip, fields))
     text = " ".join(rest).partition(_LIN_END)[0].rstrip()
     if not (head_name and tail_name):
         raise InputError("the head's name (field 3) or the tail's (field 4) is empty")

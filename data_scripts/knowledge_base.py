@@ -1,94 +1,71 @@
 """A knowledge base: a table of head, relation and tail."""
 
-import csv
-import io
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..modeling.records import InputError, optional_string
-from .files import atomic_output, existing_file, format_suffix, numbered_lines
-from .reading import parquet_records, parse_json
+from .files import existing_file, format_suffix
+from .rdf import read_ntriples
+from .tables import (
+    SEPARATORS,
+    Columns,
+    Layout,
+    delimited_records,
+    find_separator,
+    named_records,
+    opening_lines,
+    picked,
+    write_table,
+)
 
 logger = logging.getLogger(__name__)
 
 Triple = tuple[str, str, str]
 
 COLUMNS = ("head", "relation", "tail")
-_SPELLINGS = (COLUMNS, ("subject", "predicate", "object"), ("source", "rel", "target"))
-_LINES_INSPECTED = 50
+# An id is preferred to a name, and a `source` beside a `head` is just another column.
+_COLUMNS = Columns(
+    {
+        column: [f"{each}{ending}" for each in (column, *others) for ending in ("_id", "")]
+        for column, others in zip(
+            COLUMNS, [("subject", "source"), ("predicate", "rel", "property"), ("object", "target")], strict=True
+        )
+    },
+    required=COLUMNS,
+)
+_SEPARATORS = f"{SEPARATORS} "
 
 
-def _roles(names: Iterable[Any]) -> list[str | None]:
-    """Each column's role. A `source` beside a `head` is just another column."""
-    names = [str(name).strip().lower().replace(" ", "_") for name in names]
-    spellings = [
-        next((name for each in column for name in (f"{each}_id", each) if name in names), None)
-        for column in zip(*_SPELLINGS, strict=True)
-    ]
-    return [COLUMNS[spellings.index(name)] if name in spellings else None for name in names]
+def _triples(source: object, records: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[Triple]:
+    for where, record in records:
+        try:
+            head, relation, tail = [optional_string(record[name], name) for name in COLUMNS]
+        except InputError as error:
+            raise InputError(f"{source}, {where}: {error}") from None
+        if not (head and relation and tail):
+            raise InputError(
+                f"{source}, {where}: expected a head, a relation and a tail, not {list(record.values())!r:.80}: fill "
+                "the cells in. A title needs a header line below it"
+            )
+        yield head, relation, tail
 
 
-def _split(line: str, separator: str) -> list[str]:
-    """The cells of one line, without the empty ones that a spreadsheet leaves at its end."""
-    if separator == " ":
-        return line.split()
-    cells = line.split(separator)
-    if '"' in line:
-        with suppress(csv.Error):  # quotes that are part of a name, as in `"Weird Al" Yankovic`
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _layout(path: Path, lines: list[tuple[int, str]]) -> tuple[str, int, list[str | None] | None]:
-    """The separator and, if there is a header, its line and its columns."""
-    separators = "\t;,| "
-    for number, line in lines:
-        for separator in separators:
-            if set(COLUMNS) <= set(roles := _roles(_split(line, separator))):
-                return separator, number, roles
-    # The first separator that makes triples of most lines. Names hold spaces and commas more often than tabs.
-    for separator in separators:
-        widths = [width for _, line in lines if (width := len(_split(line, separator)))]
-        if 2 * widths.count(3) >= len(widths) > 0:
-            return separator, 0, None
-        if separator == "\t" and 2 * widths.count(1) < len(widths):
-            break
-    raise InputError(
-        f"{path}, line {lines[0][0]}: expected head, relation and tail between tabs, commas or semicolons, or a header "
-        f"that names those columns, not {lines[0][1][:80]!r}"
-    )
-
-
-def _table_triples(path: Path, columns: Sequence[str] | None) -> list[Triple]:
-    lines = numbered_lines(path)
-    opening = list(islice(lines, _LINES_INSPECTED))
-    if opening and opening[0][1].strip().isdecimal():  # OpenKE's files start with a count
-        del opening[0]
+def _headless_triples(path: Path, columns: Sequence[str] | None) -> list[Triple]:
+    opening = opening_lines(path)
+    count_line = opening.pop(0)[0] if opening and opening[0][1].strip().isdecimal() else 0  # as in OpenKE's files
     if not opening:
         return []
-    separator, header_line, header = _layout(path, opening)
-    places = [(header or list(columns or COLUMNS)).index(name) for name in COLUMNS]
-    triples: list[Triple] = []
-    for number, line in chain(opening, lines):
-        if number <= header_line or not (cells := _split(line, separator)):
-            continue
-        if not max(places) < len(cells) <= len(header or COLUMNS) or not all(cells[place] for place in places):
-            cure = "a header line lets a title stand above the table" if not triples else "quote names that hold it"
-            raise InputError(
-                f"{path}, line {number}: expected a head, a relation and a tail between {separator!r}, "
-                f"not {line[:80]!r}: {cure}"
-            )
-        if not header or _roles(cells) != header:
-            triples.append((cells[places[0]], cells[places[1]], cells[places[2]]))
-    return triples if header or columns else _in_order(path, triples)
+    if not (separator := find_separator([line for _, line in opening], [3], _SEPARATORS)):
+        raise InputError(
+            f"{path}, line {opening[0][0]}: expected head, relation and tail between tabs, commas or semicolons, or a "
+            f"header that names those columns, not {opening[0][1][:80]!r}"
+        )
+    triples = list(_triples(path, delimited_records(path, Layout(separator, columns or COLUMNS, count_line))))
+    return triples if columns else _in_order(path, triples)
 
 
 def _in_order(path: Path, triples: list[Triple]) -> list[Triple]:
@@ -105,36 +82,38 @@ def _in_order(path: Path, triples: list[Triple]) -> list[Triple]:
     )
 
 
-def _record_triples(path: Path, records: Iterable[tuple[str, Any]]) -> Iterator[Triple]:
-    for where, record in records:
-        fields = dict(zip(_roles(record), record.values(), strict=True)) if isinstance(record, dict) else {}
-        try:
-            head, relation, tail = (optional_string(fields.get(name), name) for name in COLUMNS)
-        except InputError as error:
-            raise InputError(f"{path}, {where}: {error}") from None
-        if not (head and relation and tail):
-            raise InputError(f'{path}, {where}: expected "head", "relation" and "tail", not {record!r:.80}')
-        yield head, relation, tail
+def _is_ntriples(path: Path) -> bool:
+    statements = [line.strip() for _, line in opening_lines(path) if not line.startswith("#")]
+    return format_suffix(path) == ".nt" or any(line.startswith("<") and line.endswith(" .") for line in statements[:1])
 
 
 def load_triples(path: str | os.PathLike, columns: Sequence[str] | None = None) -> list[Triple]:
-    """The distinct triples of a delimited, JSON Lines or Parquet file. `columns` orders a file without a header."""
+    """The distinct triples of a delimited, JSON Lines, Parquet or N-Triples file.
+
+    `columns` orders a file without a header.
+    """
     path = existing_file(path)
     triples: Iterable[Triple]
-    if format_suffix(path) == ".parquet":
-        triples = _record_triples(path, ((f"row {n}", record) for n, record in enumerate(parquet_records(path), 1)))
-    elif format_suffix(path) in (".jsonl", ".json"):
-        triples = _record_triples(path, ((f"line {n}", parse_json(path, n, line)) for n, line in numbered_lines(path)))
+    if format_suffix(path) != ".parquet" and _is_ntriples(path):
+        triples = read_ntriples(path)
+    elif records := named_records(path, _COLUMNS, _SEPARATORS):
+        triples = _triples(path, records)
     else:
-        triples = _table_triples(path, columns)
+        triples = _headless_triples(path, columns)
     if not (distinct := list(dict.fromkeys(triples))):
         raise InputError(f"{path} is empty: it holds no triple")
     return distinct
 
 
-def write_triples(triples: Iterable[Triple], path: Path) -> None:
+def as_triples(kb: str | os.PathLike | Iterable[Any]) -> list[Triple]:
+    """The triples of a file, or checked ones from tuples or dicts."""
+    if isinstance(kb, str | os.PathLike):
+        return load_triples(kb)
+    rows = (row if isinstance(row, Mapping | str) else dict(zip(COLUMNS, row, strict=False)) for row in kb)
+    records = picked(((f"triple {number}", row) for number, row in enumerate(rows)), _COLUMNS, "the KB")
+    return list(dict.fromkeys(_triples("the KB", records)))
+
+
+def write_triples(triples: Iterable[Triple], file: IO[bytes]) -> None:
     """Tab-separated, with a header."""
-    table = io.StringIO()
-    csv.writer(table, delimiter="\t", lineterminator="\n").writerows(chain([COLUMNS], triples))
-    with atomic_output(path) as file:
-        file.write(table.getvalue().encode())
+    write_table(chain([COLUMNS], triples), file, "\t")

@@ -22,7 +22,7 @@ from .schema import FEATURES
 
 logger = logging.getLogger(__name__)
 
-_CACHE_FILE = "bags.arrow"
+CHECKED_FILE = "bags.arrow"  # what bagre calls the files of bags that it has checked
 
 
 def content_digest(*paths: str | os.PathLike) -> str:
@@ -36,6 +36,15 @@ def content_digest(*paths: str | os.PathLike) -> str:
 @cache
 def _reader_digest() -> str:
     return content_digest(records.__file__, *sorted(Path(__file__).parent.glob("*.py")))
+
+
+def cache_folder(key: str) -> Path:
+    return Path(datasets.config.HF_DATASETS_CACHE, "bagre", key)
+
+
+def file_key(*paths: Path) -> str:
+    """Changes with the files' bytes, and with the code that reads them."""
+    return xxhash.xxh3_128_hexdigest(f"{content_digest(*paths)} {_reader_digest()}".encode())
 
 
 def _write_stream(path: Path, sink: Any) -> None:
@@ -56,9 +65,9 @@ def load_bags(path: str | os.PathLike) -> datasets.Dataset:
     With `datasets.disable_caching()`, nothing is written.
     """
     path = existing_file(path)
-    fingerprint = xxhash.xxh3_128_hexdigest(f"{content_digest(path)} {_reader_digest()}".encode())
+    fingerprint = file_key(path)
     if datasets.is_caching_enabled():
-        cached = Path(datasets.config.HF_DATASETS_CACHE, "bagre", fingerprint, _CACHE_FILE)
+        cached = cache_folder(fingerprint) / CHECKED_FILE
         if not cached.exists():
             with atomic_output(cached) as file:
                 _write_stream(path, file)
@@ -95,4 +104,4 @@ def _is_checked(bags: datasets.Dataset) -> bool:
     if any(bags.features.get(name) != kind for name, kind in FEATURES.items()):
         return False
     files = [Path(file).name for file in datasets.table.list_table_cache_files(bags.data)]
-    return "input_ids" in bags.column_names or set(files) == {_CACHE_FILE}
+    return "input_ids" in bags.column_names or set(files) == {CHECKED_FILE}

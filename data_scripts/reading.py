@@ -1,18 +1,14 @@
 """Telling a file's format, and reading its rows with errors that name the line."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import orjson
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from ..modeling.records import InputError, NameNotFoundError
-from .files import MAX_LINE, format_suffix, numbered_lines
-from .formats import FewRelSentence, Row, bag_rows, fewrel_rows, lin_rows, opennre_rows
+from .files import format_suffix, is_json, json_values, numbered_lines, parquet_rows
+from .formats import SENTENCE_COLUMNS, FewRelSentence, Row, bag_rows, fewrel_rows, lin_rows, opennre_rows, table_rows
 from .spans import SpanAudit
+from .tables import delimited_records, find_header
 
 # NYT10 has a few rows whose text lacks a name. More than this share means that the file is not what it seems.
 MAX_SKIPPED_SHARE = 0.02
@@ -21,82 +17,38 @@ _SPANS_CHECKED = 1000
 _Record = tuple[str, Callable[[Any], Iterator[Row]], Any]  # where it is, its format's function, and the record
 
 
-def parse_json(path: Path, number: int, text: str) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError as error:
-        raise InputError(
-            f"{path}, line {number + error.lineno - 1}: not valid JSON at column {error.colno} ({error.msg}): "
-            "write one JSON object a line, with double quotes"
-        ) from None
-
-
-def parquet_records(path: Path) -> Iterator[dict[str, Any]]:
-    try:
-        for batch in pq.ParquetFile(path).iter_batches(1024):
-            yield from batch.to_pylist()
-    except pa.ArrowException as error:
-        raise InputError(f"{path} is not a whole Parquet file ({error}): write or copy it again") from None
-
-
-def _object_record(where: str, record: Any) -> _Record:
-    keys = record if isinstance(record, dict) else ()
-    return where, bag_rows if "sentences" in keys else opennre_rows if "h" in keys else _refuse, record
-
-
 def _refuse(record: Any) -> Iterator[Row]:
     found = f"the keys {', '.join(record):.80}" if isinstance(record, dict) else f"{record!r:.60}"
-    raise InputError(f'expected a bag ("head", "tail", "sentences") or an OpenNRE row ("text", "h", "t"), not {found}')
-
-
-def _document_records(where: str, document: Any) -> Iterator[_Record]:
-    if isinstance(document, list):
-        for index, record in enumerate(document, 1):
-            yield _object_record(f"{where}, item {index}", record)
-    elif isinstance(document, dict) and _is_fewrel(document):
-        for relation, records in document.items():
-            for index, record in enumerate(records, 1):
-                yield f"relation {relation}, sentence {index}", fewrel_rows, (relation, record)
-    else:
-        yield _object_record(where, document)
-
-
-def _is_fewrel(document: dict[str, Any]) -> bool:
-    return (
-        "sentences" not in document
-        and "h" not in document
-        and bool(document)
-        and all(type(value) is list for value in document.values())
+    raise InputError(
+        'expected a bag ("head", "tail", "sentences"), a sentence ("text", "head", "tail", "relation") or an OpenNRE '
+        f'row ("text", "h", "t"), not {found}'
     )
+
+
+def _value_records(values: Iterator[tuple[str, Any]]) -> Iterator[_Record]:
+    for where, value in values:
+        if not isinstance(value, dict):
+            yield where, _refuse, value
+        elif "h" in value or "sentences" in value:
+            yield where, bag_rows if "sentences" in value else opennre_rows, value
+        elif SENTENCE_COLUMNS.is_header(value):
+            yield where, table_rows, SENTENCE_COLUMNS.pick(value)
+        elif value and all(type(each) is list for each in value.values()):
+            for relation, records in value.items():
+                for index, record in enumerate(records, 1):
+                    yield f"relation {relation}, sentence {index}", fewrel_rows, (relation, record)
+        else:
+            yield where, _refuse, value
 
 
 def _records(path: Path) -> Iterator[_Record]:
     if format_suffix(path) == ".parquet":
-        for number, record in enumerate(parquet_records(path), 1):
-            yield _object_record(f"row {number}", record)
-        return
-    lines = numbered_lines(path)
-    if (first := next(lines, None)) is None:
-        return
-    opening = first[1].strip()
-    if not opening.startswith(("{", "[")):
-        for number, line in chain([first], lines):
-            yield f"line {number}", lin_rows, line
-    elif opening.endswith(("{", "[", ",")):  # one JSON value over many lines
-        document = parse_json(path, first[0], _whole(path, chain([first], lines)))
-        yield from _document_records(f"line {first[0]}", document)
-    else:
-        for number, line in chain([first], lines):
-            yield from _document_records(f"line {number}", parse_json(path, number, line))
-
-
-def _whole(path: Path, lines: Iterator[tuple[int, str]]) -> str:
-    parts, size = [], 0
-    for _, line in lines:
-        parts.append(line := line.strip())
-        if (size := size + len(line)) > MAX_LINE:
-            raise InputError(f"{path} is one JSON value of over {MAX_LINE:,} characters: write a record a line")
-    return "\n".join(parts)
+        return _value_records(parquet_rows(path))
+    if layout := find_header(path, SENTENCE_COLUMNS):
+        return ((where, table_rows, record) for where, record in delimited_records(path, layout))
+    if is_json(path):
+        return _value_records(json_values(path))
+    return ((f"line {number}", lin_rows, line) for number, line in numbered_lines(path))
 
 
 def fewrel_sentences(path: Path) -> Iterator[FewRelSentence]:

@@ -17,17 +17,23 @@ class SpanAudit:
         for name, span, other in ((row.head_name, row.head, row.tail_name), (row.tail_name, row.tail, row.head_name)):
             mention = row.text[slice(*span)]
             if mention.lower() == name.lower():
-                self.exact += 1
+                # Where the file gives no name, the span is the name, and only the cut word can show.
+                longer = span[0], min(span[1] + 1, len(row.text))
+                if is_whole_words(row.text, span) or not is_whole_words(row.text, longer):
+                    self.exact += 1
+                else:
+                    self._note(f"{where}: the span {list(span)} holds {mention!r:.60}, a word less one letter", True)
             elif places := whole_words_in_any_case(row.text, name):
                 short = any(start == span[0] and span[1] < end for start, end in places)
                 ragged = mention != mention.strip() or not is_whole_words(row.text, span)
                 if short or ragged or mention.lower() == other.lower():
-                    self.suspect += 1
-                    self.short += short
-                    found = (
-                        f"{where}: the span {list(span)} holds {mention!r:.60}, and {name!r} is at {list(places[0])}"
-                    )
-                    self.example = self.example or found
+                    found = f"the span {list(span)} holds {mention!r:.60}, and {name!r} is at {list(places[0])}"
+                    self._note(f"{where}: {found}", short)
+
+    def _note(self, example: str, short: bool) -> None:
+        self.suspect += 1
+        self.short += short
+        self.example = self.example or example
 
     def problem(self) -> str | None:
         if self.suspect < 2 or self.suspect <= self.exact:

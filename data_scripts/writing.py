@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import orjson
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..modeling.records import Bag, InputError
@@ -25,18 +26,26 @@ def check_bag_file_name(path: Path) -> None:
         raise InputError(f"{path}: a bag file's name ends in .jsonl, .jsonl.gz or .parquet")
 
 
+def write_json_lines(batches: Iterable[pa.Table], file: IO[bytes]) -> None:
+    for batch in batches:
+        for bag in batch.select(list(FEATURES)).to_pylist():
+            bag["head"], bag["tail"] = without_nulls(bag["head"]), without_nulls(bag["tail"])
+            bag["sentences"] = list(map(without_nulls, bag["sentences"]))
+            file.write(orjson.dumps(without_nulls(bag), option=orjson.OPT_APPEND_NEWLINE))
+
+
+def write_parquet(batches: Iterable[pa.Table], schema: pa.Schema, file: IO[bytes]) -> None:
+    with pq.ParquetWriter(file, schema) as writer:
+        for batch in batches:
+            writer.write_table(batch)
+
+
 def write_bags(bags: Iterable[Bag], path: str | os.PathLike) -> None:
     """JSON Lines or Parquet, by the ending of `path`."""
     check_bag_file_name(path := Path(path))
     batches = as_dataset(bags).select_columns(list(FEATURES)).with_format("arrow").iter(_BAGS_PER_BATCH)
     with atomic_output(path) as file:
         if format_suffix(path) == ".parquet":
-            with pq.ParquetWriter(file, FEATURES.arrow_schema) as writer:
-                for batch in batches:
-                    writer.write_table(batch)
-            return
-        for batch in batches:
-            for bag in batch.to_pylist():
-                bag["head"], bag["tail"] = without_nulls(bag["head"]), without_nulls(bag["tail"])
-                bag["sentences"] = list(map(without_nulls, bag["sentences"]))
-                file.write(orjson.dumps(without_nulls(bag), option=orjson.OPT_APPEND_NEWLINE))
+            write_parquet(batches, FEATURES.arrow_schema, file)
+        else:
+            write_json_lines(batches, file)

@@ -18,6 +18,9 @@ class BagConfig(PreTrainedConfig):
     Args:
         text_config: The encoder's config.
         threshold: The score from which a relation is predicted. Training fits it on validation data.
+        validation_curve: For each whole percent of `precision` that validation reached, the lowest `threshold` that
+            did, and the `recall` there.
+        type_pairs: For each relation, the types of head and tail that training saw. "" stands for no type.
         max_length: Tokens kept of a sentence, special tokens included.
         format_version: The layout of the saved folder.
     """
@@ -26,6 +29,8 @@ class BagConfig(PreTrainedConfig):
 
     text_config: Any = None
     threshold: float = 0.5
+    validation_curve: dict[str, list[float]] | None = None
+    type_pairs: dict[str, list[list[str]]] | None = None
     max_length: int = 128
     format_version: int = FORMAT_VERSION
 
@@ -42,8 +47,9 @@ class BagConfig(PreTrainedConfig):
     @classmethod
     def settings(cls) -> list[str]:
         """The fields that whoever builds a model chooses."""
-        inherited = {field.name for field in fields(PreTrainedConfig)} | {"text_config", "threshold", "format_version"}
-        return [field.name for field in fields(cls) if field.name not in inherited]
+        others = {"text_config", "threshold", "validation_curve", "type_pairs", "format_version"}
+        others |= {field.name for field in fields(PreTrainedConfig)}
+        return [field.name for field in fields(cls) if field.name not in others]
 
 
 class BagREConfig(BagConfig):

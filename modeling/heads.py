@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_bagre import BagREConfig
+from .records import InputError
 from .segments import Segments
 
 
@@ -237,3 +238,12 @@ HEADS: dict[str, type[Head]] = {
     "mnre": Mnre,
     "cil": Cil,
 }
+
+
+def check_vectors_given(method: str, is_given: bool) -> None:
+    users = [name for name, head in HEADS.items() if head.uses_entities]
+    if is_given != (method in users):
+        raise InputError(
+            f"the method {method} {'does not use' if is_given else 'needs'} --entity_embeddings (entity_vectors in "
+            f"Python): vectors from `bagre embed`, which are for {' and '.join(users)}"
+        )

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from .configuration_bagre import BagREConfig
 from .contrastive import CONTRASTIVE_WEIGHT, MASKED_LM_WEIGHT, MaskedLM, contrastive_loss
 from .entities import EntityTable
-from .heads import HEADS, Cil, Head, Sentences
+from .heads import HEADS, Cil, Head, Sentences, check_vectors_given
 from .modeling_base import BagModel, BagOutput
 from .records import InputError
 from .runner import Runner
@@ -44,10 +44,7 @@ class BertForBagRE(BagModel):
     ) -> Self:
         """As `BagModel.from_encoder`. `ka` and `ce` need `entity_vectors`: a `bagre.EntityVectors`."""
         method, alpha = settings.get("method", BagREConfig.method), settings.get("fixed_attention")
-        if _head_class(method).uses_entities != (entity_vectors is not None):
-            users = " and ".join(name for name, head in HEADS.items() if head.uses_entities)
-            problem = "needs" if entity_vectors is None else "does not use"
-            raise InputError(f"the method {method} {problem} entity vectors, which are for {users}")
+        check_vectors_given(method, entity_vectors is not None)
         if alpha is not None and not (method == "att" and 0 <= alpha <= 1):
             raise InputError("fixed_attention is a weight between 0 and 1, for the method att")
         if entity_vectors is not None:

@@ -27,11 +27,13 @@ class BagOutput(ModelOutput):
         loss: The training loss, if labels were given.
         scores: `[bags, labels]` in [0, 1], NA first. Left out of a training step.
         evidence: `[sentences, labels]`. For each label, the weights of a bag's sentences sum to 1.
+        padding_attention: `[bags, labels]`, for `passage`: the share of each query's attention that is on padding.
     """
 
     loss: Tensor | None = None
     scores: Tensor | None = None
     evidence: Tensor | None = None
+    padding_attention: Tensor | None = None
 
 
 def _encoder_class(config: Any) -> tuple[Any, dict[str, bool]]:
@@ -44,12 +46,15 @@ def _encoder_class(config: Any) -> tuple[Any, dict[str, bool]]:
 
 
 def load_quietly(model_class: Any, name_or_path: str, **options: Any) -> tuple[Any, list[str]]:
-    """A model in float32 and the weights that its checkpoint lacks, without the log of unused weights."""
+    """A model in float32 and the weights that its checkpoint lacks, without the log of unused weights.
+
+    Only safetensors are read, since the other format is a pickle.
+    """
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:
         model, report = model_class.from_pretrained(
-            name_or_path, dtype=torch.float32, output_loading_info=True, **options
+            name_or_path, dtype=torch.float32, use_safetensors=True, output_loading_info=True, **options
         )
     finally:
         logging.set_verbosity(verbosity)

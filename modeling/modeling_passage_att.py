@@ -80,12 +80,15 @@ class BertForPassageAtt(BagModel):
                 return BagOutput(loss=loss)
 
         # Evidence: a passage's attention on each sentence, times that passage's share of the bag's probability.
+        text_mask = torch.from_numpy(is_text).to(device)
         owners = torch.full((len(positions),), -1, device=device)
-        owners[torch.from_numpy(is_text).to(device)] = token_sentences.to(device)
+        owners[text_mask] = token_sentences.to(device)
         on_text = passages.softmax(attention_logits.masked_fill(owners[:, None] < 0, -torch.inf))
-        weights = on_text * passages.spread(bags.softmax(F.logsigmoid(passage_logits)))
+        shares = bags.softmax(F.logsigmoid(passage_logits))  # [passages, labels]
+        weights = on_text * passages.spread(shares)
         evidence = weights.new_zeros(int(bag_sizes.sum()), weights.size(1)).index_add(0, owners.clamp_min(0), weights)
-        return BagOutput(loss, logits.sigmoid(), evidence)
+        on_padding = bags.sum(shares * passages.sum(attention * ~text_mask[:, None]))
+        return BagOutput(loss, logits.sigmoid(), evidence, on_padding)
 
     def _add_padding(self, text_lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each passage's size with padding, then each token's position and the log of how many it stands for.

@@ -1,7 +1,9 @@
 """The bag record: checking one, and finding the mentions that it names but does not place."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import product
 from numbers import Integral
 from typing import Any
@@ -10,6 +12,7 @@ import numpy as np
 
 NA = "NA"
 _NO_RELATION = {"", "na", "n/a", "none", "no_relation"}
+_MAX_OCCURRENCES = 100
 
 Bag = Mapping[str, Any]
 Span = tuple[int, int]
@@ -18,6 +21,12 @@ ENTITY_FIELDS = ("id", "name", "type")
 SENTENCE_FIELDS = ("text", "head", "tail", "valid", "language", "source")
 _MAPPING = (dict, Mapping)  # the first is checked much faster
 _LIST = (list, tuple, np.ndarray)  # the last is what pandas makes of a list
+
+OTHER, LETTER, UNSPACED = 1, 2, 3
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no space between words. Korean puts none before its particles.
+_UNSPACED_SCRIPTS = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"
+)
 
 
 class InputError(ValueError):
@@ -28,8 +37,17 @@ class NameNotFoundError(InputError):
     """An entity's name does not occur in a sentence that has no span for it."""
 
 
-def _is_word_character(character: str) -> bool:
-    return character.isalnum() or character == "_"
+@cache
+def character_kind(character: str) -> int:
+    if _UNSPACED_SCRIPTS.match(character):
+        return UNSPACED
+    is_mark = bool(character) and unicodedata.category(character)[0] == "M"
+    return LETTER if character.isalnum() or character == "_" or is_mark else OTHER
+
+
+def cuts_a_word(outer: Any, inner: Any) -> Any:
+    """Whether a mention's edge lies inside a word, given the kinds of the characters there. Also takes arrays."""
+    return (outer == LETTER) & (inner != UNSPACED)
 
 
 def _starts(text: str, name: str) -> Iterator[int]:
@@ -41,7 +59,10 @@ def _starts(text: str, name: str) -> Iterator[int]:
 
 def is_whole_words(text: str, span: Span) -> bool:
     start, end = span
-    return not (_is_word_character(text[start - 1 : start]) or _is_word_character(text[end : end + 1]))
+    return not (
+        cuts_a_word(character_kind(text[start - 1 : start]), character_kind(text[start]))
+        or cuts_a_word(character_kind(text[end : end + 1]), character_kind(text[end - 1]))
+    )
 
 
 def whole_words_in_any_case(text: str, name: str) -> list[Span]:
@@ -99,7 +120,7 @@ def find_mentions(
     if head is not None and tail is not None:
         return check_span(head, len(text), "head"), check_span(tail, len(text), "tail")
     heads, tails = _candidates(text, head, head_name, "head"), _candidates(text, tail, tail_name, "tail")
-    for head_span, tail_span in product(heads, tails):
+    for head_span, tail_span in product(heads[:_MAX_OCCURRENCES], tails[:_MAX_OCCURRENCES]):
         if head_span[1] <= tail_span[0] or tail_span[1] <= head_span[0]:
             return head_span, tail_span
     return heads[0], tails[0]  # one mention lies inside the other

@@ -26,6 +26,7 @@ class Scores:
     scores: np.ndarray  # [bags, labels], NA first
     evidence: np.ndarray  # [sentences, labels]
     bag_sizes: np.ndarray  # [bags]
+    padding_attention: np.ndarray | None = None  # [bags, labels], for `passage`
 
     def evidence_by_bag(self) -> list[np.ndarray]:
         return np.split(self.evidence, self.bag_sizes.cumsum()[:-1])
@@ -84,7 +85,7 @@ class Scorer:
         dtype: str | torch.dtype | None = "auto",
         int8: bool = False,
     ) -> None:
-        self.model, self.device = model.eval(), model.device
+        self.model, self.processor, self.device = model.eval(), processor, model.device
         self.dtype = resolve_dtype(dtype, self.device)
         self.runner = Runner.frozen(model.encoder, self.dtype, int8)
         # Holds no weights, so that a loader's workers can take it.
@@ -96,11 +97,12 @@ class Scorer:
     def score(self, batches: Sequence[Mapping[str, torch.Tensor]]) -> Scores:
         return Scores(*(np.concatenate(arrays) for arrays in zip(*map(self._forward, batches), strict=True)))
 
-    def _forward(self, inputs: Mapping[str, torch.Tensor]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _forward(self, inputs: Mapping[str, torch.Tensor]) -> list[np.ndarray]:
         # The class's own `forward`: accelerate replaces the instance's with one under autocast.
         with torch.inference_mode(), torch.autocast(self.device.type, enabled=False):
             output = type(self.model).forward(self.model, **inputs, runner=self.runner)
         scores = output.scores.cpu().numpy()
         if not np.isfinite(scores).all():
             raise InputError(f"the model's scores are not numbers in {self.dtype}: try float32, or check its weights")
-        return scores, output.evidence.cpu().numpy(), inputs["bag_sizes"].cpu().numpy()
+        others = output.evidence, inputs["bag_sizes"], output.padding_attention
+        return [scores, *(tensor.cpu().numpy() for tensor in others if tensor is not None)]

@@ -1,10 +1,12 @@
-# Rathore et al. (2021), Table 1: AUC .518 on NYT10d. Settings that the paper leaves out are its released code's.
-# bagre train recipes/rathore2021-nyt10d-passage.yaml --train_file nyt10_train.txt --test_file nyt10_test.txt
+# Rathore et al. (2021), Table 1, Passage-Att: AUC .518 on NYT10d.
+# Settings that the paper leaves out are its released code's.
+# bagre train recipes/rathore2021-nyt10d-passage.yaml
 method: passage
+dataset_name: nyt10d
 model_name_or_path: google-bert/bert-base-uncased
 per_device_train_batch_size: 16
+num_train_epochs: 2
+warmup_steps: 1875  # 30,000 bags
+max_grad_norm: 0
 learning_rate: 2e-5
 head_learning_rate: 2e-5
-warmup_steps: 1875  # 30,000 bags
-num_train_epochs: 2
-max_grad_norm: 0

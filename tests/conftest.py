@@ -1,10 +1,13 @@
 """Tiny encoders with random weights, built here, so that most tests need no download."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import datasets
 import numpy as np
@@ -20,6 +23,7 @@ from bagre.data_scripts.columns import entity_ids, relation_counts, sentence_fie
 
 ROOT = Path(__file__).parent.parent
 REAL_DATA = Path(os.environ.get("BAGRE_DATA", ROOT.parent / "shared" / "data"))
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 TWO_CPU_RANKS = ["--multi_gpu", "--num_processes", "2", "--main_process_ip", "127.0.0.1", "--main_process_port", "0"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -29,6 +33,8 @@ settings.load_profile("seeded")
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("no CUDA device")
+    if item.get_closest_marker("browser") and not CHROMIUM:
+        pytest.skip("no chromium on PATH")
     if item.get_closest_marker("real_data") and not REAL_DATA.is_dir():
         pytest.skip("set BAGRE_DATA to the folder of public data sets")
 
@@ -38,6 +44,7 @@ def own_cache(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(datasets.config, "HF_DATASETS_CACHE", folder)
+        patch.setattr(datasets.config, "DOWNLOADED_DATASETS_PATH", folder / "downloads")
         patch.setenv("HF_DATASETS_CACHE", str(folder))
         patch.setenv("HF_MODULES_CACHE", str(folder / "modules"))
         yield
@@ -194,6 +201,43 @@ def trained(tmp_path_factory, encoder):
     flags = f"--method att --num_train_epochs 12 --learning_rate 3e-3 --dtype float32 --output_dir {folder}"
     cli.main(["train", "--model_name_or_path", encoder(), *flags.split()])
     return folder
+
+
+@pytest.fixture(scope="session")
+def fewrel_files(tmp_path_factory):
+    """A folder with FewRel's two files, in miniature: two relations each, of 21 sentences."""
+    folder, verbs = tmp_path_factory.mktemp("fewrel"), iter(["founded", "joined", "sued", "left"])
+    for name in ("train_wiki", "val_wiki"):
+        relations = {
+            verb: [
+                {"tokens": [f"A{n}", verb, f"B{n}", "in", str(n)], "h": [f"a{n}", f"A{n}{verb}", [[0]]]}
+                | {"t": [f"b{n}", f"B{n}", [[2]]]}
+                for n in range(21)
+            ]
+            for verb in (next(verbs), next(verbs))
+        }
+        (folder / f"{name}.json").write_text(json.dumps(relations))
+    return folder
+
+
+@pytest.fixture
+def page():
+    """A tab of headless Chromium that reaches loopback only. `page.blocked` lists what else it asked for."""
+    from playwright.sync_api import sync_playwright
+
+    def guard(route):
+        if urlsplit(route.request.url).hostname in ("127.0.0.1", None):
+            return route.continue_()
+        tab.blocked.append(route.request.url)
+        return route.abort()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+        tab = browser.new_page(viewport={"width": 1200, "height": 900})
+        tab.blocked = []
+        tab.route("**/*", guard)
+        yield tab
+        browser.close()
 
 
 def python(*arguments, **options):

@@ -63,11 +63,15 @@ class Ranking:
         sure_hits, sure = self._counts(self._all[-rank], strictly=True)
         return float((sure_hits + (hits - sure_hits) * (rank - sure) / (predicted - sure)) / rank)
 
-    def f1(self, threshold: float) -> tuple[float, float]:
-        """Micro and macro F1. The macro mean is over all columns: one without a gold fact counts as zero."""
+    def counts_by_relation(self, threshold: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each column's right predictions, predictions and gold facts."""
         columns = self.scores.shape[1]
         hits = np.bincount(self._gold_relations, self._gold_scores >= threshold, columns)
-        predicted, gold = (self.scores >= threshold).sum(0), np.bincount(self._gold_relations, minlength=columns)
+        return hits, (self.scores >= threshold).sum(0), np.bincount(self._gold_relations, minlength=columns)
+
+    def f1(self, threshold: float) -> tuple[float, float]:
+        """Micro and macro F1. The macro mean is over all columns: one without a gold fact counts as zero."""
+        hits, predicted, gold = self.counts_by_relation(threshold)
         micro = 2 * hits.sum() / (predicted.sum() + self.facts)
         return float(micro), float((2 * hits / np.maximum(predicted + gold, 1)).mean())
 
@@ -79,6 +83,14 @@ class Ranking:
         rejected = self._all[max(np.searchsorted(self._all, accepted) - 1, 0)]
         halfway = (accepted + rejected) / 2
         return float(halfway if halfway > rejected else accepted)
+
+    def operating_points(self) -> dict[str, list[float]]:
+        """For each whole percent of precision that is reached, and for the best, the lowest threshold that does."""
+        best_below = np.maximum.accumulate(self.precision[::-1])[::-1]
+        targets = np.minimum(np.arange(101) / 100, best_below.max(initial=0))
+        rows = np.unique(np.searchsorted(-best_below, -targets, "right") - 1)[: len(best_below)]
+        points = {"threshold": self.thresholds, "precision": self.precision, "recall": self.recall}
+        return {name: values[rows].tolist() for name, values in points.items()}
 
     def metrics(self, threshold: float) -> dict[str, float]:
         metrics = {"auc": self.average_precision(), "auc_trapezoid": self.trapezoid()}

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from .modeling import BagProcessor, BagREConfig, BertForBagRE, BertForPassageAtt, InputError, PassageAttConfig
 
 if TYPE_CHECKING:
-    from .data_scripts import load_bags, load_triples, write_bags
+    from .corpus import align, extract
+    from .data_scripts import load_bags, load_benchmark, load_triples, write_bags
     from .kg import EntityVectors, embed
     from .training import BagTrainer, BagTrainingArguments
 
@@ -21,15 +22,21 @@ __all__ = [
     "EntityVectors",
     "InputError",
     "PassageAttConfig",
+    "align",
     "embed",
+    "extract",
     "load_bags",
+    "load_benchmark",
     "load_triples",
     "write_bags",
 ]
 
 # Imported on first use: a program that only predicts should not wait for `datasets` and the Trainer.
 _LAZY = {
+    "align": "corpus",
+    "extract": "corpus",
     "load_bags": "data_scripts",
+    "load_benchmark": "data_scripts",
     "write_bags": "data_scripts",
     "load_triples": "data_scripts",
     "embed": "kg",

@@ -14,12 +14,18 @@ from .launch import use_all_cores
 from .modeling import InputError
 
 COMMANDS = {
+    "align": "turn documents and a knowledge base into training, validation and test bags",
     "train": "train a model, choose its weights and threshold on validation, test it, and save it",
+    "extract": "find new triples in documents, each with its score and evidence",
     "evaluate": "measure a model on labelled bags",
     "predict": "write each bag's relations, with scores and evidence",
     "convert": "write any supported format as bag records, and print its statistics",
+    "export": "write bag files as a data set for the Hub",
+    "demo": "serve the web demo, or write it as a Space",
     "embed": "make entity vectors from a knowledge base, for the methods ka and ce",
     "bagrel": "build the BagRel benchmark from FewRel",
+    "diagnose": "write a report of the papers' analyses, for one model or several",
+    "study": "rerun the papers' experiments, and draw their tables and plots",
 }
 
 

@@ -39,6 +39,13 @@ def report_unknown_relations(bags: datasets.Dataset, label2id: dict[str, int], n
         logger.warning("%s has relations that the model lacks, which count against recall: %.1000s", name, names)
 
 
+def gold_columns(bags: datasets.Dataset, label2id: dict[str, int]) -> list[list[int]]:
+    """Each bag's relations as columns of scores without NA. One that the model lacks lies past the last column."""
+    unknown = [relation for relation in relation_counts(bags) if relation not in label2id]
+    labels = label2id | {relation: label for label, relation in enumerate(unknown, len(label2id))}
+    return [[labels[name] - 1 for name in relations] for relations in column(bags, "relations").to_pylist()]
+
+
 def _pair_keys(bags: datasets.Dataset) -> torch.Tensor:
     return id_keys(entity for pair in pairs(bags) for entity in pair).view(-1, 2)
 
@@ -82,23 +89,28 @@ class Evaluator:
 
     def __call__(self, bags: datasets.Dataset, fit_threshold: bool = False) -> dict[str, float]:
         """With `fit_threshold`, the model's threshold first becomes the one with the best micro-F1 on these bags."""
+        return self.measure(bags, fit_threshold)[0]
+
+    def measure(self, bags: datasets.Dataset, fit_threshold: bool = False) -> tuple[dict[str, float], Ranking]:
+        """The metrics, and the ranking behind them."""
         config = self.scorer.model.config
         ranking, attention = self._rank(bags)
         if fit_threshold:
-            config.threshold = ranking.best_threshold()
+            config.threshold, config.validation_curve = ranking.best_threshold(), ranking.operating_points()
         metrics = ranking.metrics(config.threshold) | {"threshold": config.threshold} | attention
         if ratios := noise_ratios(bags):
             for name, valid in (("auc_valid", True), ("auc_noisy", False)):
                 part = _only(bags, valid)
                 if len(part) and relation_counts(part):
-                    metrics[name] = self._rank(part)[0].average_precision()
-        return metrics | ratios | vector_coverage(self.scorer.model, bags) | {"bags": len(bags), "facts": ranking.facts}
+                    metrics[name] = self.auc(part)
+        metrics |= ratios | vector_coverage(self.scorer.model, bags)
+        return metrics | {"bags": len(bags), "facts": ranking.facts}, ranking
+
+    def auc(self, bags: datasets.Dataset) -> float:
+        return self._rank(bags)[0].average_precision()
 
     def _rank(self, bags: datasets.Dataset) -> tuple[Ranking, dict[str, float]]:
         known = self.scorer.model.config.label2id
-        unknown = [relation for relation in relation_counts(bags) if relation not in known]
-        label2id = known | {relation: label for label, relation in enumerate(unknown, len(known))}
-        gold = [[label2id[name] - 1 for name in relations] for relations in column(bags, "relations").to_pylist()]
         flags = sentence_field(bags, "valid")
         is_judged = flags.null_count < len(flags)
 
@@ -111,7 +123,8 @@ class Evaluator:
                 if labels and len(set(judged.values())) == 2:
                     weights.append(evidence[list(judged)][:, labels].mean(1))
                     valid.append(list(judged.values()))
-        return Ranking(np.concatenate(scores), gold), pairwise_accuracy(weights, valid) if weights else {}
+        ranking = Ranking(np.concatenate(scores), gold_columns(bags, known))
+        return ranking, pairwise_accuracy(weights, valid) if weights else {}
 
 
 def _only(bags: datasets.Dataset, valid: bool) -> datasets.Dataset:

@@ -1,6 +1,7 @@
 """Loading a trained model, and scoring a data set with it on one process or many."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,7 +16,7 @@ from torch.utils.data import DataLoader
 from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModel
 
-from .launch import loader_workers
+from .launch import loader_workers, process_state
 from .modeling import BagProcessor, InputError, Scorer
 from .modeling.configuration_bagre import BagConfig
 from .modeling.modeling_base import load_quietly
@@ -45,13 +46,31 @@ def load_model(name_or_path: str) -> tuple[Any, BagProcessor]:
             f"bagre train --model_name_or_path {name_or_path}"
         )
     try:
-        model, missing = load_quietly(AutoModel, name_or_path, use_safetensors=True)
+        model, missing = load_quietly(AutoModel, name_or_path)
         processor = BagProcessor.for_model(model)
     except (OSError, RuntimeError, SafetensorError, ValueError) as error:
         raise InputError(f"{name_or_path} is damaged or incomplete ({error}): copy or train it again") from None
     if missing:
         raise InputError(f"{name_or_path} lacks {len(missing)} weights, such as {missing[0]}: copy or train it again")
     return model, processor
+
+
+def load_scorer(name_or_path: str | os.PathLike, dtype: str = "auto", int8: bool = False) -> Scorer:
+    """A trained model, ready to score on this process's device."""
+    model, processor = load_model(str(name_or_path))
+    return Scorer(model.to(process_state(int8).device), processor, dtype, int8)
+
+
+def short_names(models: Sequence[str]) -> list[str]:
+    """A distinct name for each model that shows no path: its last part, with a number where those are alike."""
+    names = [Path(model).resolve().name for model in models]
+    return [f"{name}-{number}" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
+
+
+def model_files(name_or_path: str) -> list[Path]:
+    """The files that make up a model in a local folder."""
+    patterns = ("*config.json", "tokenizer*", "*_results.json", "*.safetensors", "*.py", "README.md", "*.svg")
+    return [path for pattern in patterns for path in Path(name_or_path).glob(pattern)]
 
 
 def _rank_and_world() -> tuple[int, int]:

@@ -1,15 +1,24 @@
 """How a process uses the machine."""
 
 import os
+from datetime import timedelta
 
 import psutil
 import torch
+from accelerate import PartialState
 from accelerate.utils import parse_flag_from_env
+
+_LONGEST_WAIT = timedelta(hours=24)  # the first process groups and tokenises a whole corpus while the others wait
 
 
 def runs_on_cpu() -> bool:
     """There is no accelerator, or the launcher was told to leave it alone."""
     return parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.accelerator.is_available()
+
+
+def process_state(cpu: bool = False) -> PartialState:
+    """This process's device and rank, alone or under `accelerate launch`."""
+    return PartialState(cpu=cpu or runs_on_cpu(), timeout=_LONGEST_WAIT)
 
 
 def loader_workers(device: torch.device) -> int:

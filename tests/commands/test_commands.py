@@ -9,6 +9,7 @@ from transformers import pipeline
 
 from bagre import load_bags, sample, write_bags
 from bagre.commands import train
+from bagre.data_scripts.builders import BENCHMARKS
 from bagre.metrics import ranking_metrics
 
 
@@ -112,7 +113,9 @@ def test_flags_override_a_recipe(tmp_path):
 
 @pytest.mark.parametrize("recipe", sorted(ROOT.glob("recipes/*.yaml")), ids=lambda path: path.name)
 def test_the_recipes_parse(recipe):
-    assert train.parse([str(recipe)])[0].method
+    model, files, _ = train.parse([str(recipe)])
+    assert files.dataset_name in BENCHMARKS and f"-{files.dataset_name}-" in recipe.name
+    assert f"-{model.method}" in recipe.name and "AUC ." in recipe.read_text()
 
 
 def test_training_mistakes(run, trained, encoder, bag_file, tmp_path):

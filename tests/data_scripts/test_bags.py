@@ -102,7 +102,7 @@ INCLUSIVE = {"text": "Ann left Rome", "h": {"name": "Ann", "pos": [0, 2]}, "t": 
     ("content", "message"),
     [
         ("\n \n", "is empty"),
-        (LIN + "a\tb\tc\n", "line 5: expected JSON, or the Lin format"),
+        (LIN + "a\tb\tc\n", "line 5: expected JSON, a table .* or the Lin format"),
         ("a\tb\tAnn\tRome\tr\tNo names.\n" * 3, "in 3 of 3 rows a name is not in the text"),
         (json.dumps(BAG) + "\n\n{'h': 1}\n", "line 3: not valid JSON"),
         ([BAG, BAG | {"head": {"name": "Bo"}}], "line 2: the name 'Bo' is not in"),

@@ -56,7 +56,7 @@ def test_cil_starts_from_the_pretrained_masked_lm_head(make_model):
     [
         ({"methd": "att"}, "no setting methd"),
         ({"method": "nope"}, "no sentence method"),
-        ({"method": "ka"}, "needs entity vectors"),
+        ({"method": "ka"}, "needs --entity_embeddings"),
         ({"max_length": 500}, "96 positions"),
         ({"method": "bre", "fixed_attention": 0.5}, "for the method att"),
     ],

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data_scripts import load_triples, write_bags
 from ..data_scripts.bagrel import make_bagrel
-from ..data_scripts.files import check_output, existing_file
+from ..data_scripts.files import atomic_output, check_output, existing_file
 from ..data_scripts.knowledge_base import write_triples
 from ..data_scripts.reading import fewrel_sentences
 from ..kg.graph import Graph
@@ -39,7 +39,8 @@ def run(options: argparse.Namespace, results: TextIO) -> None:
         graph = Graph.from_triples(triples)
         graphs = {"kg.tsv": graph, "kg_random.tsv": graph.with_random_relations(np.random.default_rng(options.seed))}
         for name, each in graphs.items():
-            write_triples(each.named_triples(), output(name))
+            with atomic_output(output(name)) as file:
+                write_triples(each.named_triples(), file)
             print(f"{name:26}{len(each.triples):8,} triples", file=results)
     for name, bags in make_bagrel(sentences, options.seed):
         write_bags(bags, output(f"{name}.jsonl"))

@@ -3,16 +3,14 @@ import json
 from typing import Any, TextIO
 
 from ..evaluation import Evaluator, check_leaks, labelled, report_unknown_relations
-from .scoring import load, scoring_parser
+from .scoring import add_leak_flag, load, scoring_parser
 from .tables import print_table
 
 
 def parse(arguments: list[str], **options: Any) -> argparse.Namespace:
     parser = scoring_parser(**options)
     parser.add_argument("--json", action="store_true", help="print one JSON object instead of a table")
-    parser.add_argument(
-        "--allow_leaked_pairs", action="store_true", help="for ka and ce: measure pairs that their graph linked"
-    )
+    add_leak_flag(parser)
     return parser.parse_args(arguments)
 
 

@@ -3,7 +3,6 @@ import logging
 from collections import deque
 from collections.abc import Iterator
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any, TextIO
 
 import datasets
@@ -12,9 +11,10 @@ import orjson
 from ..data_scripts.files import atomic_output, check_output, format_suffix
 from ..data_scripts.writing import without_nulls
 from ..evaluation import vector_coverage
-from ..inference import score_batches
+from ..inference import model_files, score_batches
 from ..modeling import InputError, Scorer
 from .scoring import load, scoring_parser
+from .tables import printable
 
 logger = logging.getLogger(__name__)
 
@@ -35,22 +35,17 @@ def _predicted(scorer: Scorer, bags: datasets.Dataset, batch_size: int, columns:
             yield bag | {"head": without_nulls(bag["head"]), "tail": without_nulls(bag["tail"]), "predictions": found}
 
 
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def _show(bag: dict[str, Any], results: TextIO) -> None:
     for prediction in bag["predictions"]:
         triple = f"{bag['head']['name']} --{prediction['relation']}--> {bag['tail']['name']}"
-        print(f"{_printable(triple)}  {prediction['score']:.2f}", file=results)
+        print(f"{printable(triple)}  {prediction['score']:.2f}", file=results)
         evidence = sorted(zip(prediction["evidence"], bag["sentences"], strict=True), key=lambda each: -each[0])
         for weight, sentence in evidence[:_SENTENCES_SHOWN]:
-            print(f"    {weight:.2f}  {_printable(sentence['text'])}", file=results)
+            print(f"    {weight:.2f}  {printable(sentence['text'])}", file=results)
 
 
 def run(options: argparse.Namespace, results: TextIO) -> None:
-    model_files = [path for path in Path(options.model).glob("*") if format_suffix(path) != ".jsonl"]
-    output = options.output and check_output(options.output, options.bags, *model_files)
+    output = options.output and check_output(options.output, options.bags, *model_files(options.model))
     if output and format_suffix(output) in (".csv", ".tsv", ".parquet"):
         raise InputError(f"{output}: predictions are written as JSON Lines, so end the name in .jsonl")
     scorer, bags, state = load(options)

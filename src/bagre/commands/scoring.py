@@ -1,4 +1,4 @@
-"""What `evaluate` and `predict` share: their flags, and a model and bags ready on this process's device."""
+"""What the commands that score share: their flags, and a model and bags ready on this process's device."""
 
 import argparse
 import logging
@@ -8,8 +8,8 @@ import datasets
 from accelerate import PartialState
 
 from ..data_scripts import load_bags
-from ..inference import load_model
-from ..launch import runs_on_cpu
+from ..inference import load_scorer
+from ..launch import process_state
 from ..modeling import Scorer
 from ..modeling.scoring import BATCH_SIZE, DTYPES, check_threshold
 from ..tokenized import tokenized
@@ -18,26 +18,44 @@ from .flags import positive_int
 logger = logging.getLogger(__name__)
 
 
-def scoring_parser(**options: Any) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(allow_abbrev=False, **options)
-    parser.add_argument("model", metavar="MODEL", help="a folder from `bagre train`, or a Hub id")
-    parser.add_argument("bags", metavar="BAGS", help="a file in any supported format")
-    parser.add_argument("--threshold", type=float, help="default: the model's, fitted on validation")
+def add_precision_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dtype", choices=DTYPES, default="auto", help="auto: bfloat16 where the hardware has it")
     parser.add_argument("--int8", action="store_true", help="quantise the encoder, and run it on the CPU (x86)")
+
+
+def add_leak_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow_leaked_pairs", action="store_true", help="for ka and ce: measure pairs that their graph linked"
+    )
+
+
+def model_parser(**options: Any) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(allow_abbrev=False, **options)
+    parser.add_argument("model", metavar="MODEL", help="a folder from `bagre train`, or a Hub id")
+    return parser
+
+
+def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threshold", type=float, help="default: the model's, fitted on validation")
+    add_precision_flags(parser)
     parser.add_argument(
         "--batch_size", type=positive_int, default=BATCH_SIZE, help="bags that a process takes at a time"
     )
+
+
+def scoring_parser(**options: Any) -> argparse.ArgumentParser:
+    parser = model_parser(**options)
+    parser.add_argument("bags", metavar="BAGS", help="a file in any supported format")
+    add_scoring_flags(parser)
     return parser
 
 
 def load(options: argparse.Namespace) -> tuple[Scorer, datasets.Dataset, PartialState]:
-    state = PartialState(cpu=options.int8 or runs_on_cpu())
+    state = process_state(options.int8)
     if state.num_processes > 1:
         logger.info("Scoring on %d processes", state.num_processes)
-    model, processor = load_model(options.model)
+    scorer = load_scorer(options.model, options.dtype, options.int8)
     if options.threshold is not None:
-        model.config.threshold = check_threshold(options.threshold)
+        scorer.model.config.threshold = check_threshold(options.threshold)
     with state.local_main_process_first():
-        bags = tokenized(load_bags(options.bags), processor)
-    return Scorer(model.to(state.device), processor, options.dtype, options.int8), bags, state
+        return scorer, tokenized(load_bags(options.bags), scorer.processor), state

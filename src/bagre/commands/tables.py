@@ -4,6 +4,11 @@ from collections.abc import Mapping
 from typing import Any, TextIO
 
 
+def printable(text: str) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def print_table(values: Mapping[str, Any], file: TextIO, indent: str = "") -> None:
     width = max(map(len, values), default=0)
     for name, value in values.items():
@@ -12,4 +17,4 @@ def print_table(values: Mapping[str, Any], file: TextIO, indent: str = "") -> No
             print_table(value, file, indent + "  ")
         else:
             shown = format(value, {float: ",.4f", int: ","}.get(type(value), ""))
-            print(f"{indent}{name:{width}}  {shown:>10}", file=file)
+            print(f"{indent}{printable(name):{width}}  {shown:>10}", file=file)

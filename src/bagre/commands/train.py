@@ -1,79 +1,10 @@
-import argparse
-import difflib
-import json
-from collections.abc import Iterable
-from typing import Any, TextIO
+from typing import TextIO
 
-import yaml
-from transformers import HfArgumentParser
-from transformers.hf_argparser import string_to_bool
-
-from ..data_scripts.files import existing_file
-from ..modeling import InputError
-from ..training import BagTrainingArguments
-from ..training.job import FileArguments, ModelArguments, run_training
+from ..training.flags import Options, parse_flags
+from ..training.job import run_training
 from .tables import print_table
 
-Options = tuple[ModelArguments, FileArguments, BagTrainingArguments]
-
-
-class _Parser(HfArgumentParser):
-    def error(self, message: str) -> Any:
-        raise InputError(message)  # without the usage of some 130 flags
-
-
-def _unknown(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1)
-    return f"{name} is not a setting: " + (f"did you mean {close[0]}?" if close else "see `bagre train --help`")
-
-
-def _recipe_flags(name: str, known: Iterable[str]) -> list[str]:
-    """A recipe as flags, so that its values are checked and converted exactly as theirs are."""
-    path = existing_file(name)
-    try:
-        recipe = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}  # all strings: `no` is not False, nor 1e-5 a word
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(recipe, dict):
-        raise InputError(f"{path}: a recipe is lines of `setting: value`")
-    flags = []
-    for key, value in recipe.items():
-        if key not in known:
-            raise InputError(f"{path}: {_unknown(key, known)}")
-        if isinstance(value, list):
-            flags += [f"--{key}", *map(str, value)]
-        elif value not in ("", "null", "~"):
-            flags.append(f"--{key}={json.dumps(value) if isinstance(value, dict) else value}")
-    return flags
-
-
-def parse(arguments: list[str], **options: Any) -> Options:
-    types: Any = [ModelArguments, FileArguments, BagTrainingArguments]
-    parser = _Parser(
-        types,
-        usage="%(prog)s [RECIPE.yaml] [FLAGS]",
-        allow_abbrev=False,
-        formatter_class=argparse.HelpFormatter,
-        **options,
-    )
-    parser.set_defaults(output_dir="out")
-    for action in parser._actions:
-        if action.type is string_to_bool:  # transformers lets only some of these stand without a value
-            action.nargs, action.const = "?", True
-    known = {action.dest for action in parser._actions}
-    if arguments and not arguments[0].startswith("-"):
-        recipe = _recipe_flags(arguments[0], known)
-        try:
-            parser.parse_known_args(recipe)
-        except InputError as error:
-            raise InputError(f"{arguments[0]}: {error}") from None
-        arguments = recipe + arguments[1:]
-    if extra := parser.parse_known_args(arguments)[1]:
-        raise InputError(_unknown(extra[0].split("=")[0], (f"--{name}" for name in known)))
-    model, files, training = parser.parse_args_into_dataclasses(arguments, look_for_args_file=False)
-    if str(training.resume_from_checkpoint).lower() == "true":
-        training.resume_from_checkpoint = True
-    return model, files, training
+parse = parse_flags
 
 
 def run(options: Options, results: TextIO) -> None:

@@ -23,7 +23,7 @@ _STEPS, _MIN_EPOCHS, _MAX_EPOCHS = 3000, 12, 300
 
 
 def _exclude(graph: Graph, data_sets: Iterable[Iterable[Bag]]) -> Graph:
-    entities, rest = set(graph.entities), graph
+    entities, is_dropped = set(graph.entities), np.zeros(len(graph.triples), dtype=bool)
     for number, bags in enumerate(data_sets, 1):
         pairs = columns.pairs(as_dataset(bags))
         if not any(head in entities or tail in entities for head, tail in pairs):
@@ -31,14 +31,14 @@ def _exclude(graph: Graph, data_sets: Iterable[Iterable[Bag]]) -> Graph:
                 f"set {number} of the bags to exclude shares no entity with the graph. It has ids like "
                 f"{list(pairs[0])}, and the graph has ids like {graph.entities[:3]}"
             )
-        if len(graph.without_pairs(pairs).triples) == len(graph.triples):
+        if not (is_linked := graph.links(pairs)).any():
             logger.warning(
                 "The graph links no pair in set %d of the bags to exclude. Are its columns in order?", number
             )
-        rest = rest.without_pairs(pairs)
-    if not len(rest.triples):
+        is_dropped |= is_linked
+    if is_dropped.all():
         raise InputError("every triple links an excluded pair, so the graph says nothing but the bags' own labels")
-    return rest
+    return graph.without(is_dropped)
 
 
 def embed(

@@ -50,9 +50,12 @@ class Graph:
         rows = np.insert(ends, 1, [index.get(relation, -1) for _, relation, _ in triples], axis=1)
         return np.unique(rows[(ends < len(self.entities)).all(1) & (rows[:, 1] >= 0)], axis=0)
 
-    def without_pairs(self, pairs: Sequence[Pair]) -> "Graph":
-        """No edge, of any relation or direction, between the two entities of a pair. The entities themselves stay."""
-        is_dropped = np.isin(_unordered_keys(self.edges), _unordered_keys(self._pair_rows(pairs)))
+    def links(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """A mask of the triples, of any relation or direction, that lie between the two entities of a pair."""
+        return np.isin(_unordered_keys(self.edges), _unordered_keys(self._pair_rows(pairs)))
+
+    def without(self, is_dropped: np.ndarray) -> "Graph":
+        """The entities themselves stay."""
         return replace(self, triples=self.triples[~is_dropped])
 
     def connected(self) -> tuple["Graph", np.ndarray]:

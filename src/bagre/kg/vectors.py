@@ -12,8 +12,7 @@ import safetensors.numpy
 import xxhash
 from safetensors import SafetensorError
 
-from ..data_scripts.files import atomic_output, existing_file, numbered_lines
-from ..data_scripts.reading import parse_json
+from ..data_scripts.files import atomic_output, existing_file, numbered_lines, parse_json
 from ..modeling import InputError
 
 FORMAT_VERSION = 1

@@ -2,4 +2,5 @@
 
 from pathlib import Path
 
+CORPUS, KB, ENTITIES = (Path(__file__).with_name(name) for name in ("corpus.jsonl", "kb.tsv", "entities.tsv"))
 TRAIN, VALIDATION, TEST = (Path(__file__).with_name(f"{split}.jsonl") for split in ("train", "validation", "test"))

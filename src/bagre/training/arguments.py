@@ -1,5 +1,6 @@
 """`TrainingArguments` with defaults that suit bags, and a few settings of our own."""
 
+import json
 import math
 import os
 from dataclasses import dataclass, field
@@ -17,6 +18,14 @@ from ..modeling.scoring import BATCH_SIZE, DTYPES, resolve_dtype
 _MIN_EPOCHS, _MAX_EPOCHS, _MIN_STEPS = 3, 30, 400
 _SELECTION_METRICS = ("auc", "auc_trapezoid", "micro_f1", "macro_f1", "max_micro_f1", "max_macro_f1")
 
+# With these, the model and the data unchanged, a resumed run ends where an unbroken one would.
+_DECISIVE_ARGUMENTS = (
+    *("seed", "data_seed", "per_device_train_batch_size", "gradient_accumulation_steps", "world_size"),
+    *("num_train_epochs", "max_steps", "learning_rate", "head_learning_rate", "lr_scheduler_type", "warmup_steps"),
+    *("optim", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm", "max_bag_size"),
+    *("dtype", "lr_scheduler_kwargs", "metric_for_best_model", "greater_is_better", "eval_strategy", "eval_steps"),
+)
+
 _UNSUPPORTED = {
     "activation_checkpointing": "lower --token_budget, which recomputes only what does not fit",
     "gradient_checkpointing": "lower --token_budget, which recomputes only what does not fit",
@@ -26,7 +35,6 @@ _UNSUPPORTED = {
     "save_only_model": "such checkpoints cannot be resumed. The final folder holds only the model",
     "fsdp": "several processes train with plain data parallelism",
     "deepspeed": "several processes train with plain data parallelism",
-    "push_to_hub": "upload the finished folder with `hf upload`",
 }
 
 
@@ -58,6 +66,7 @@ class BagTrainingArguments(TrainingArguments):
     allow_leaked_pairs: bool = setting(
         False, "Accept entity vectors from a graph that linked validation or test pairs."
     )
+    hub_strategy: str = field(default="end", init=False)  # checkpoints hold pickles, and are never uploaded
     compile_layers: bool = field(default=False, init=False)
     eval_strategy: str | None = setting(  # type: ignore[assignment]
         None, "Default: epoch, or steps if --eval_steps is given.", choices=("no", "steps", "epoch")
@@ -133,6 +142,10 @@ class BagTrainingArguments(TrainingArguments):
     def n_gpu(self) -> int:
         # Several GPUs in one process would mean `DataParallel`, which cuts bags apart. Use `accelerate launch`.
         return min(super().n_gpu, 1)
+
+    def decisive(self) -> dict[str, Any]:
+        """The settings that shape the result, as JSON holds them."""
+        return json.loads(json.dumps({name: getattr(self, name) for name in _DECISIVE_ARGUMENTS}, default=str))
 
     def fill_defaults(self, encoder_config: Any, bags: int) -> None:
         """Set what depends on the encoder and the data."""

@@ -3,10 +3,10 @@
 import json
 import shutil
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
@@ -25,10 +25,20 @@ def checkpoints_in(folder: str | Path) -> list[Path]:
     return sorted(found, key=lambda path: int(path.name.removeprefix("checkpoint-")))
 
 
-def remove_checkpoints(folder: str | Path) -> None:
-    for checkpoint in checkpoints_in(folder):
-        (checkpoint / SEAL).unlink(missing_ok=True)
-        shutil.rmtree(checkpoint)
+def remove_checkpoints(folder: str | Path, kept: Iterable[str | Path] = (), limit: int = 0) -> None:
+    """All but those `kept`, and as many of the newest whole ones as make up `limit`."""
+    names = {Path(checkpoint).name for checkpoint in kept}
+    for checkpoint in reversed(checkpoints_in(folder)):
+        if len(names) < limit and (checkpoint / SEAL).exists():
+            names.add(checkpoint.name)
+        if checkpoint.name not in names:
+            (checkpoint / SEAL).unlink(missing_ok=True)
+            shutil.rmtree(checkpoint)
+
+
+def seal(checkpoint: Path, run: dict[str, Any]) -> None:
+    with atomic_output(checkpoint / SEAL) as file:
+        file.write(json.dumps(run, indent=2).encode())
 
 
 def _last_sealed(folder: str | Path, run: dict[str, Any]) -> tuple[Path | None, list[str]]:
@@ -66,8 +76,8 @@ def remove_other_runs(folder: str | Path, run: dict[str, Any]) -> None:
 class Checkpoints(TrainerCallback):
     """Saves after each evaluation, so that the best weights are on disk, and whenever `save_minutes` have passed."""
 
-    def __init__(self, accelerator: Accelerator, run: dict[str, Any]) -> None:
-        self.accelerator, self.run, self.last_saved = accelerator, run, time.monotonic()
+    def __init__(self) -> None:
+        self.last_saved = time.monotonic()
 
     def on_step_end(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
         if args.save_strategy != "no" and state.global_step % _STEPS_BETWEEN_CLOCK_CHECKS == 0:
@@ -84,8 +94,4 @@ class Checkpoints(TrainerCallback):
         control.should_save |= args.save_strategy != "no"
 
     def on_save(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
-        self.accelerator.wait_for_everyone()
-        if args.should_save:
-            with atomic_output(Path(args.output_dir, f"checkpoint-{state.global_step}", SEAL)) as file:
-                file.write(json.dumps(self.run, indent=2).encode())
         self.last_saved = time.monotonic()

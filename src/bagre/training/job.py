@@ -10,19 +10,18 @@ import datasets
 import pyarrow.compute as pc
 from transformers import set_seed
 
-from .. import sample
-from ..data_scripts import load_bags
 from ..data_scripts.columns import relation_counts, sentence_field
 from ..data_scripts.files import atomic_output
 from ..data_scripts.writing import without_nulls
-from ..evaluation import check_leaks, labelled
+from ..evaluation import check_leaks
 from ..inference import load_model, read_config
 from ..kg import EntityVectors
 from ..modeling import BertForBagRE, BertForPassageAtt, InputError
 from ..modeling.configuration_bagre import PASSAGE_PADDINGS, BagConfig, BagREConfig
-from ..modeling.heads import HEADS
+from ..modeling.heads import HEADS, check_vectors_given
 from .arguments import BagTrainingArguments, setting
 from .checkpoints import SEAL, mark_finished, remove_other_runs
+from .sources import FileArguments, load_splits
 from .splits import shared_pairs
 from .trainer import BagTrainer
 
@@ -46,32 +45,6 @@ class ModelArguments:
     encoder_dropout: float | None = setting(None, "Default: the encoder's own.")
 
 
-@dataclass
-class FileArguments:
-    train_file: str | None = setting(None, "Bags in any supported format. Default: the built-in sample.")
-    validation_file: str | None = setting(None, "Chooses the weights and the threshold. Default: held-out pairs.")
-    test_file: str | None = setting(None, "Measured once, at the end.")
-    overwrite_output_dir: bool = setting(False, "Replace a finished model, and drop another run's checkpoints.")
-
-
-def _load_splits(files: FileArguments) -> dict[str, datasets.Dataset]:
-    paths: dict[str, Any] = {"train": files.train_file, "validation": files.validation_file, "test": files.test_file}
-    if files.train_file is None:
-        if files.validation_file or files.test_file:
-            raise InputError("--validation_file and --test_file need a --train_file")
-        logger.warning("No --train_file given: training on the built-in sample, which is fictional and model-written")
-        paths = {"train": sample.TRAIN, "validation": sample.VALIDATION, "test": sample.TEST}
-    splits = {name: labelled(load_bags(path), str(path)) for name, path in without_nulls(paths).items()}
-    if {"validation", "test"} <= splits.keys() and (shared := shared_pairs(splits["test"], splits["validation"])):
-        if shared == len(splits["test"]):
-            raise InputError(
-                "every test pair is in the validation file, so the weights and the threshold would be chosen on "
-                "test: leave --validation_file out, and pairs are held out from the training file"
-            )
-        logger.warning("%s test pairs also occur in the validation file", f"{shared:,}")
-    return splits
-
-
 def _build_model(arguments: ModelArguments, training: datasets.Dataset) -> Any:
     settings = without_nulls(asdict(arguments))
     name = settings.pop("model_name_or_path")
@@ -81,13 +54,7 @@ def _build_model(arguments: ModelArguments, training: datasets.Dataset) -> Any:
         return load_model(name)[0]
     method, relations = settings.pop("method", DEFAULT_METHOD), list(relation_counts(training))
     folder = settings.pop("entity_embeddings", None)
-    if bool(folder) != (method in HEADS and HEADS[method].uses_entities):
-        raise InputError(
-            f"--entity_embeddings is for the methods ka and ce, not {method}"
-            if folder
-            else f"--method {method} needs --entity_embeddings: a folder from `bagre embed`, for ids like "
-            f"{[training[0][role]['id'] for role in ('head', 'tail')]}"
-        )
+    check_vectors_given(method, bool(folder))
     logger.info("Training %s on %s, with %d relations", method, name, len(relations))
     if method == "passage":
         return BertForPassageAtt.from_encoder(name, relations, **settings)
@@ -112,12 +79,14 @@ def run_training(model_arguments: ModelArguments, files: FileArguments, args: Ba
     folder = Path(str(args.output_dir))
     _check_output_dir(folder, files, args)
     with args.main_process_first(desc="reading"):
-        splits = _load_splits(files)
+        splits = load_splits(files)
     set_seed(args.seed)
     model = _build_model(model_arguments, splits["train"])
     if "test" in splits and not args.allow_leaked_pairs:  # now, and not after hours of training
         check_leaks(model, splits["test"], "test", allowed=False)
     trainer = BagTrainer(model, args, splits["train"], splits.get("validation"))
+    if files.dataset_name and not Path(files.dataset_name).exists():
+        trainer.dataset_name = " ".join(filter(None, [files.dataset_name, files.dataset_config_name]))
 
     if files.overwrite_output_dir and not args.resume_from_checkpoint and args.should_save:
         remove_other_runs(folder, trainer.run_description)

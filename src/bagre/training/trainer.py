@@ -3,53 +3,37 @@
 import json
 import logging
 import math
-import os
-import tempfile
 import time
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import torch
 from datasets.fingerprint import Hasher
-from transformers import Trainer
 from transformers.trainer_utils import TrainOutput, speed_metrics
 
-from ..data_scripts.columns import sentence_field
+from ..data_scripts.columns import sentence_field, type_pairs
 from ..evaluation import Evaluator, check_leaks, labelled, report_unknown_relations
 from ..modeling import BagProcessor, InputError, Scorer
 from ..modeling.runner import Runner
+from ..plots import curve_points
 from ..tokenized import Bags, content_key, tokenized
 from .arguments import BagTrainingArguments
 from .augmentation import CilViews
 from .batches import TrainingBatches, TrainingLoader
 from .checkpoints import Checkpoints, last_checkpoint
 from .guards import check_entity_vectors, check_training_bags
+from .saving import SavingTrainer
 from .splits import hold_out
 
 logger = logging.getLogger(__name__)
 
-# With these, the model and the data unchanged, a resumed run ends where an unbroken one would.
-_DECISIVE_ARGUMENTS = (
-    *("seed", "data_seed", "per_device_train_batch_size", "gradient_accumulation_steps", "world_size"),
-    *("num_train_epochs", "max_steps", "learning_rate", "head_learning_rate", "lr_scheduler_type", "warmup_steps"),
-    *("optim", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm", "max_bag_size"),
-    *("dtype", "lr_scheduler_kwargs", "metric_for_best_model", "greater_is_better", "eval_strategy", "eval_steps"),
-)
 
-
-class BagTrainer(Trainer):
+class BagTrainer(SavingTrainer):
     """Trains on bags, keeps the weights that do best on validation, and fits the model's threshold there.
 
     Data sets come from `load_bags`, or are lists of bag records. Without `eval_dataset`, pairs are held out from
     `train_dataset`. Without `processing_class`, the model's processor is used.
     """
-
-    args: BagTrainingArguments
-    model: Any
-    processing_class: Any
-    train_dataset: Any
-    eval_dataset: Any
 
     def __init__(
         self,
@@ -64,6 +48,7 @@ class BagTrainer(Trainer):
         if not isinstance(args, BagTrainingArguments):
             raise InputError("BagTrainer takes BagTrainingArguments, which accept all that TrainingArguments do")
         self.args, self.model, self.processing_class = args, model, processing_class or BagProcessor.for_model(model)
+        self.results, self.curves = {}, {}
         training = None if train_dataset is None else self._prepared(train_dataset, "the training set")
         validation = None if eval_dataset is None else self._prepared(eval_dataset, "the validation set")
         if training is not None:
@@ -83,17 +68,17 @@ class BagTrainer(Trainer):
             **kwargs,
         )
         if training is not None:
-            self.add_callback(Checkpoints(self.accelerator, self.run_description))
+            self.run_description = self._describe_run()
+            self.add_callback(Checkpoints())
 
     def _prepared(self, bags: Bags, name: str) -> Any:
         with self.args.main_process_first(desc="tokenising"):
             return labelled(tokenized(bags, self.processing_class), name)
 
-    @cached_property
-    def run_description(self) -> dict[str, Any]:
+    def _describe_run(self) -> dict[str, Any]:
         """What a checkpoint must have in common with this run to be continued by it."""
         config, entities = self.model.config, getattr(self.model, "entities", None)
-        description = {name: getattr(self.args, name) for name in _DECISIVE_ARGUMENTS} | {
+        description = self.args.decisive() | {
             "method": config.method,
             **{name: getattr(config, name) for name in config.settings()},
             "encoder": Hasher.hash([config.name_or_path, config.text_config.to_dict() | {"transformers_version": ""}]),
@@ -174,9 +159,17 @@ class BagTrainer(Trainer):
         if resume_from_checkpoint:
             logger.info("Continuing from %s", resume_from_checkpoint)
         report_unknown_relations(self.eval_dataset, self.model.config.label2id, "the validation set")
+        self._record_type_pairs()
         output = super().train(resume_from_checkpoint, *args, **kwargs)
         output.metrics.update(self._measure(self.eval_dataset, "eval", fit_threshold=True))
         return output
+
+    def _record_type_pairs(self) -> None:
+        known = dict(self.model.config.type_pairs or {})
+        for relation, *types in sorted(type_pairs(self.train_dataset) | type_pairs(self.eval_dataset)):
+            if any(types) and types not in known.setdefault(relation, []):
+                known[relation].append(types)
+        self.model.config.type_pairs = known or None
 
     def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> Any:
         if eval_dataset is None:
@@ -199,16 +192,8 @@ class BagTrainer(Trainer):
     def _measure(self, bags: Any, prefix: str, fit_threshold: bool) -> dict[str, float]:
         start = time.time()
         scorer = Scorer(self.model, self.processing_class, self.args.dtype)
-        metrics = Evaluator(scorer, self.args.eval_batch_size, not self.args.disable_tqdm)(bags, fit_threshold)
+        evaluator = Evaluator(scorer, self.args.eval_batch_size, not self.args.disable_tqdm)
+        metrics, ranking = evaluator.measure(bags, fit_threshold)
+        split = "validation" if bags is self.eval_dataset else prefix
+        self.results[split], self.curves[split] = metrics, curve_points(ranking)
         return {f"{prefix}_{name}": value for name, value in metrics.items()} | speed_metrics(prefix, start, len(bags))
-
-    def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
-        """Without the stock pickle of the arguments, and so that a folder with a config always holds a whole model."""
-        folder = Path(output_dir or str(self.args.output_dir))
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as staging:
-            self.model.save_pretrained(staging, state_dict=state_dict)
-            self.processing_class.save_pretrained(staging)
-            (folder / "config.json").unlink(missing_ok=True)
-            for file in sorted(Path(staging).iterdir(), key=lambda file: file.name == "config.json"):
-                os.replace(file, folder / file.name)

@@ -1,0 +1,15 @@
+# Hu et al. (2021), Table 2, BRE+ATT: AUC .896, attention accuracy .713, valid only .925, noisy only .759.
+# The paper gives no settings. These are those of its released script, which is for NYT-FB60K.
+# bagre train recipes/hu2021-bagrel-nr1-2_dr1-att.yaml
+method: att
+dataset_name: bagrel
+dataset_config_name: nr1-2_dr1
+model_name_or_path: google-bert/bert-base-uncased
+per_device_train_batch_size: 128
+max_bag_size: 30
+max_length: 100
+classifier_dropout: 0.5
+warmup_steps: 500
+num_train_epochs: 15
+learning_rate: 3e-5
+head_learning_rate: 3e-5

@@ -1,0 +1,11 @@
+# Rathore et al. (2021), Table 2, BERT+One: AUC .581, micro-F1 .619, macro-F1 .339 on NYT10m.
+# The figures are from Gao et al. (2021), and the settings are OpenNRE's defaults.
+# bagre train recipes/rathore2021-nyt10m-one.yaml
+method: one
+dataset_name: nyt10m
+model_name_or_path: google-bert/bert-base-uncased
+per_device_train_batch_size: 16
+max_bag_size: 4
+num_train_epochs: 3
+learning_rate: 2e-5
+head_learning_rate: 2e-5

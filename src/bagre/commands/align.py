@@ -1,0 +1,28 @@
+import argparse
+import logging
+import shlex
+from typing import Any, TextIO
+
+from ..corpus.alignment import NA_RATIO, align
+from .corpus import add_corpus_flags
+from .flags import seed
+from .tables import print_table
+
+logger = logging.getLogger(__name__)
+
+
+def parse(arguments: list[str], **options: Any) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(allow_abbrev=False, **options)
+    add = parser.add_argument
+    add("--kb", required=True, help="a table of head, relation and tail")
+    add("-o", "--output", dest="output_dir", metavar="DIR", required=True)
+    add_corpus_flags(parser, "the KB's own strings")
+    add("--na_ratio", type=float, default=NA_RATIO, help="NA bags per positive one in training (default: %(default)s)")
+    add("--held_out_share", type=float, help="for validation, and again for test (default: 0.1, up to 50,000 pairs)")
+    add("--seed", type=seed, default=42)
+    return parser.parse_args(arguments)
+
+
+def run(options: argparse.Namespace, results: TextIO) -> None:
+    print_table(align(**vars(options)), results)
+    logger.info("To train on these bags: bagre train --data_dir %s", shlex.quote(options.output_dir))

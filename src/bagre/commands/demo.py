@@ -1,0 +1,34 @@
+import argparse
+import shlex
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TextIO
+
+from ..corpus.tagging import DEFAULT_TAGGER
+from ..demo.space import write_space
+from ..modeling import InputError
+from .flags import positive_int
+
+
+def parse(arguments: list[str], **options: Any) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(allow_abbrev=False, **options)
+    add = parser.add_argument
+    add("models", metavar="MODEL", nargs="+", help="folders from `bagre train`, or Hub ids")
+    add("--port", type=positive_int, help="on 127.0.0.1 (default: the first free one from 7860)")
+    add("--ner_model", metavar="MODEL", default=DEFAULT_TAGGER, help="for text without names (default: %(default)s)")
+    add("--space", metavar="DIR", type=Path, help="write a Hugging Face Space there, and serve nothing")
+    return parser.parse_args(arguments)
+
+
+def run(options: argparse.Namespace, results: TextIO) -> None:
+    if options.space:
+        write_space(options.models, options.ner_model, options.space)
+        print(f"To publish it: hf upload OWNER/NAME {shlex.quote(str(options.space))} --repo-type space", file=results)
+        return
+    if not find_spec("gradio"):
+        raise InputError('the demo needs Gradio: install the extra `demo`, with pip install ".[demo]" in a clone')
+    if (options.port or 0) >= 2**16:
+        raise InputError(f"there is no port {options.port}: the last is 65535")
+    from ..demo.app import launch
+
+    launch(options.models, options.ner_model, server_name="127.0.0.1", server_port=options.port)

@@ -1,0 +1,32 @@
+import argparse
+from typing import Any, TextIO
+
+from ..corpus import extract
+from ..corpus.tagging import DEFAULT_TAGGER
+from ..launch import process_state
+from .corpus import add_corpus_flags
+from .scoring import add_scoring_flags, model_parser
+from .tables import print_table, printable
+
+_TRIPLES_SHOWN = 20
+
+
+def parse(arguments: list[str], **options: Any) -> argparse.Namespace:
+    parser = model_parser(**options)
+    add = parser.add_argument
+    add_corpus_flags(parser, "a tagger finds the mentions")
+    add("-o", "--output", metavar="OUT", help=".jsonl, .csv, .tsv, .parquet or .nt; default: print the best triples")
+    add("--kb", help="leave out the facts of this table of head, relation and tail")
+    add("--precision", type=float, help="take the threshold that reached this precision on validation")
+    add("--ner_model", metavar="MODEL", help=f"the tagger (default: {DEFAULT_TAGGER}, or none with --entities)")
+    add_scoring_flags(parser)
+    return parser.parse_args(arguments)
+
+
+def run(options: argparse.Namespace, results: TextIO) -> None:
+    found = extract(**vars(options))
+    if process_state(options.int8).is_main_process:
+        print_table(found.funnel, results)
+    for row in (found.triples or [])[:_TRIPLES_SHOWN]:
+        triple = printable(f"{row['head']} --{row['relation']}--> {row['tail']}")
+        print(f"{triple}  {row['score']:.2f}\n    {printable(row['sentence'])}", file=results)

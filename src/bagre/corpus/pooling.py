@@ -1,0 +1,178 @@
+"""From a scanned corpus to bags, in DuckDB, which spills to disk what does not fit in memory."""
+
+import glob
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from ..data_scripts.grouping import SCHEMA
+from ..data_scripts.knowledge_base import Triple
+from ..data_scripts.rdf import LABELS
+from ..modeling.records import ENTITY_FIELDS, clean_relations
+from .names import Gazetteer, entity_keys
+from .scanning import TABLES
+
+logger = logging.getLogger(__name__)
+
+MAX_SENTENCES = 200
+# `starts` is where each sentence begins in its document.
+POOLED = SCHEMA.append(pa.field("starts", pa.list_(pa.int64()))).remove_metadata()
+_ROWS_PER_BATCH = 20_000
+_MEMORY_PER_THREAD, _MAX_THREADS = 768, 8  # in MB
+
+
+class Database:
+    """Holds these tables. An entity is its 64-bit key.
+
+    - `links(low, high, draw, sentence, …)`: a sentence that mentions two entities. `draw` is the pair's random number.
+    - `pairs(low, high, draw)`: the distinct unordered pairs, and `ordered(head, tail, draw)` both directions of each.
+    - `entities(key, id, name, type)`.
+    - `facts(head, relation, tail)`: the KB, and `known(key)` its entities.
+    """
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def run(self, query: str, **parameters: Any) -> duckdb.DuckDBPyConnection:
+        return self.connection.execute(query, parameters)
+
+    def row(self, query: str, **parameters: Any) -> tuple[Any, ...]:
+        return self.run(query, **parameters).fetchall()[0]
+
+    def batches(self, query: str, **parameters: Any) -> Iterator[pa.Table]:
+        """Nothing else may run until they are read."""
+        return map(pa.table, self.connection.sql(query, params=parameters or None).to_arrow_reader(_ROWS_PER_BATCH))
+
+    def count(self, rows: str, **parameters: Any) -> int:
+        return self.row(f"SELECT count(*) FROM {rows}", **parameters)[0]
+
+    def add_table(self, name: str, table: pa.Table) -> None:
+        self.connection.register(name, table)
+
+    def add_files(self, name: str, folder: Path, pattern: str) -> None:
+        files = f"{glob.escape(str(folder.absolute()))}/{pattern}"
+        self.connection.read_parquet(files, hive_partitioning=False).create_view(name)
+
+    def load(self, scan: Path, gazetteer: Gazetteer, triples: Iterable[Triple]) -> None:
+        for name in TABLES:
+            self.add_files(name, scan, f"*.{name}.parquet")
+        self.add_table("named", gazetteer.entities)
+        heads, relations, tails = (
+            list(zip(*(each for each in triples if each[1] not in LABELS), strict=True)) or [()] * 3
+        )
+        # A KB may list a pair as NA. It then knows the two entities, and no fact.
+        names = {name: next(iter(clean_relations([name]) or ()), None) for name in set(relations)}
+        labels = pa.array(map(names.get, relations), pa.string())
+        self.add_table("kb", pa.table({"head": entity_keys(heads), "relation": labels, "tail": entity_keys(tails)}))
+        self.run("""
+            CREATE VIEW facts AS FROM kb WHERE relation IS NOT NULL;
+            CREATE TABLE known AS SELECT head AS key FROM kb UNION SELECT tail FROM kb;
+            CREATE TABLE pairs AS SELECT low, high, any_value(draw) AS draw FROM links GROUP BY low, high;
+            CREATE VIEW ordered AS
+                SELECT low AS head, high AS tail, draw FROM pairs UNION ALL SELECT high, low, draw FROM pairs;
+            CREATE TABLE unnamed AS
+                SELECT key, arg_min(id, place) AS id, arg_min(name, place) AS name, arg_min(type, place) AS type
+                FROM found ANTI JOIN named USING (key) GROUP BY key;
+            CREATE VIEW entities AS FROM named UNION ALL FROM unnamed;
+        """)
+
+    def choose_sentences(self, max_sentences: int) -> int:
+        """Give the bags of `chosen(head, tail, draw, relations)` their sentences. Returns how many pairs had too many.
+
+        A repeated sentence counts once, and a hash of the text decides which stay.
+        """
+        self.run(
+            """
+            CREATE TABLE pooled AS
+            SELECT *, row_number() OVER (PARTITION BY low, high ORDER BY text_key) AS place FROM (
+                SELECT * EXCLUDE (draw)
+                FROM links SEMI JOIN (SELECT least(head, tail) AS low, greatest(head, tail) AS high FROM chosen)
+                    USING (low, high)
+                QUALIFY row_number() OVER (PARTITION BY low, high, text_key ORDER BY sentence) = 1
+            ) QUALIFY place <= $most + 1
+        """,
+            most=max_sentences,
+        )
+        if over := self.run("DELETE FROM pooled WHERE place > $most", most=max_sentences).fetchall()[0][0]:
+            logger.warning("%s pairs have over %s sentences, and keep that many", f"{over:,}", f"{max_sentences:,}")
+        return over
+
+    def bags(self, condition: str = "true", **parameters: Any) -> Iterator[pa.Table]:
+        """The chosen bags in a random but repeatable order, each with its sentences in the order of the corpus."""
+        spans = ", ".join(
+            f"if(c.{role} = p.low, p.low_{edge}, p.high_{edge}) AS {role}_{edge}"
+            for role in ("head", "tail")
+            for edge in ("start", "end")
+        )
+        entities = ", ".join(
+            f"{role[0]}.{field} AS {role}_{field}" for role in ("head", "tail") for field in ENTITY_FIELDS
+        )
+        batches = self.batches(
+            f"""
+            SELECT c.head, c.tail, c.relations, {entities}, {spans}, s.text, s.document, s.start
+            FROM (FROM chosen WHERE {condition}) c
+            JOIN pooled p ON p.low = least(c.head, c.tail) AND p.high = greatest(c.head, c.tail)
+            JOIN sentences s USING (sentence) JOIN entities h ON h.key = c.head JOIN entities t ON t.key = c.tail
+            ORDER BY c.draw, c.head, c.tail, p.sentence
+        """,
+            **parameters,
+        )
+        held: Any = None
+        for batch in batches:
+            held = batch if held is None else pa.concat_tables([held, batch])
+            if last := _bag_edges(held)[-2]:  # the last bag may go on in the next batch
+                yield _as_bags(held[:last])
+                held = held[last:]
+        if held:
+            yield _as_bags(held)
+
+
+def _bag_edges(rows: pa.Table) -> np.ndarray:
+    heads, tails = rows["head"].to_numpy(), rows["tail"].to_numpy()
+    changes = np.flatnonzero((heads[1:] != heads[:-1]) | (tails[1:] != tails[:-1])) + 1
+    return np.concatenate([[0], changes, [len(rows)]]).astype(np.int32)
+
+
+def _as_bags(rows: pa.Table) -> pa.Table:
+    edges = _bag_edges(rows)
+    column = {name: rows[name].combine_chunks() for name in rows.column_names}
+    sentences = {"text": column["text"], "source": column["document"]}
+    bags = {
+        "relations": column["relations"].take(edges[:-1]),
+        "starts": pa.ListArray.from_arrays(edges, column["start"]),
+    }
+    for role in ("head", "tail"):
+        bags[role] = pa.StructArray.from_arrays(
+            [column[f"{role}_{field}"].take(edges[:-1]) for field in ENTITY_FIELDS], ENTITY_FIELDS
+        )
+        spans = np.stack([column[f"{role}_start"], column[f"{role}_end"]], axis=1)
+        sentences[role] = pa.FixedSizeListArray.from_arrays(spans.ravel(), 2)
+    fields = POOLED.field("sentences").type.value_type.names
+    arrays = [sentences.get(name, pa.nulls(len(rows))) for name in fields]
+    bags["sentences"] = pa.ListArray.from_arrays(edges, pa.StructArray.from_arrays(arrays, fields))
+    return pa.table(bags).select(POOLED.names).cast(POOLED)
+
+
+@contextmanager
+def database(folder: Path) -> Iterator[Database]:
+    """An empty database that spills into `folder`, and downloads no extension."""
+    threads = min(pa.cpu_count(), _MAX_THREADS)
+    settings: Any = {
+        "threads": threads,
+        "memory_limit": f"{_MEMORY_PER_THREAD * max(threads, 2)}MB",
+        "temp_directory": str(folder / "spill"),
+        "preserve_insertion_order": False,
+        "autoinstall_known_extensions": False,
+    }
+    try:
+        with duckdb.connect(config=settings) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield Database(connection)
+    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise OSError(f"grouping the pairs needs more room in {folder}, or more memory: {error}") from None

@@ -1,0 +1,64 @@
+"""The folder in which an extraction keeps what it has done, so that the same call can continue it."""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+import xxhash
+from accelerate import PartialState
+
+from ..data_scripts.documents import Corpus
+from ..data_scripts.loading import content_digest
+from ..modeling import InputError, Scorer
+
+logger = logging.getLogger(__name__)
+
+
+def digest(values: Iterable[Any]) -> str:
+    state = xxhash.xxh3_128()
+    for value in values:
+        state.update(orjson.dumps(value, default=str, option=orjson.OPT_NON_STR_KEYS))
+    return state.hexdigest()
+
+
+def corpus_digest(corpus: Corpus) -> str:
+    return digest([list(corpus.files), content_digest(*corpus.files.values())] if corpus.files else map(tuple, corpus))
+
+
+def model_digest(scorer: Scorer) -> str:
+    state = xxhash.xxh3_128(scorer.processor.sentence_tokenizer.backend.to_str().encode())
+    for tensor in scorer.model.state_dict().values():
+        state.update(tensor.cpu().contiguous().numpy())
+    config = scorer.model.config
+    return digest(
+        [state.hexdigest(), config.id2label, config.type_pairs, [getattr(config, each) for each in config.settings()]]
+    )
+
+
+@contextmanager
+def workspace(output: Path | None, key: str, state: PartialState) -> Iterator[Path]:
+    """A folder beside `output` that goes when the work is done. What is there from another `key` goes at once."""
+    if output is None:
+        if state.num_processes > 1:
+            raise InputError("several processes need an output file, in a folder that they share")
+        with tempfile.TemporaryDirectory() as name:
+            yield Path(name)
+        return
+    root = output.with_name(f".{output.name}.unfinished")
+    if state.is_main_process:
+        if (root / key).exists():
+            logger.info("Continuing from %s", root)
+        elif root.exists():
+            logger.warning("The inputs or the settings have changed since %s was left, so it starts afresh", root)
+            shutil.rmtree(root)
+        (root / key).mkdir(parents=True, exist_ok=True)
+    state.wait_for_everyone()
+    yield root / key
+    state.wait_for_everyone()
+    if state.is_main_process:
+        shutil.rmtree(root)

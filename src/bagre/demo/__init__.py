@@ -1,0 +1,1 @@
+"""The web demo. `app` needs the extra `demo`; `space` does not."""

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+import bagre
+from bagre import InputError, load_triples, sample
+
+SPLITS = ("train", "validation", "test")
+
+
+def read(folder):
+    splits = {name: [json.loads(line) for line in (folder / f"{name}.jsonl").open()] for name in SPLITS}
+    return {name: {(bag["head"]["id"], bag["tail"]["id"]): bag for bag in bags} for name, bags in splits.items()}
+
+
+def test_labels_splits_and_the_training_kb(run, tmp_path):
+    command = ["align", sample.CORPUS, "--kb", sample.KB, "--entities", sample.ENTITIES, "--na_ratio", "1"]
+    funnel = run(*command, "-o", tmp_path)
+    assert all(name in funnel for name in ("documents", "mentions", "na_bags", "positive_bags", "born_in"))
+    splits, kb = read(tmp_path), load_triples(sample.KB)
+    known = {entity for triple in kb for entity in triple[::2]}
+    for bags in splits.values():
+        for (head, tail), bag in bags.items():
+            assert bag["relations"] == sorted(r for h, r, t in kb if (h, t) == (head, tail))
+            assert {head, tail} <= known
+    sides = [{frozenset(pair) for pair in bags} for bags in splits.values()]
+    assert len(set.union(*sides)) == sum(map(len, sides))
+    assert sum(bool(bag["relations"]) for bags in splits.values() for bag in bags.values()) == len(kb)
+
+    negatives = [pair for pair, bag in splits["train"].items() if not bag["relations"]]
+    assert 2 * len(negatives) == len(splits["train"])
+    assert sum(
+        pair[::-1] in splits["train"] and bool(splits["train"][pair[::-1]]["relations"]) for pair in negatives
+    ) == pytest.approx(len(negatives) / 2, abs=1)
+    assert all(pair[::-1] in splits[name] for name in SPLITS[1:] for pair in splits[name])
+    held = sides[1] | sides[2]
+    assert load_triples(tmp_path / "train_kb.tsv") == [triple for triple in kb if frozenset(triple[::2]) not in held]
+
+    run(*command, "-o", tmp_path / "again")
+    run(*command, "-o", tmp_path / "other", "--seed", "1")
+    assert (tmp_path / "again" / "train.jsonl").read_bytes() == (tmp_path / "train.jsonl").read_bytes()
+    assert read(tmp_path / "other")["test"].keys() != splits["test"].keys()
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_validation_keeps_the_natural_rate(tmp_path):
+    corpus = [f"A{a} met B{b}." for a in range(100) for b in range(40)]
+    kb = [(f"A{a}", "met", f"B{(a + step) % 40}") for a in range(100) for step in (0, 1)]
+    funnel = bagre.align(corpus, kb, tmp_path)
+    assert (funnel["pairs"], funnel["positive_bags"], funnel["train"]) == (
+        8000,
+        200,
+        {"positive_bags": 160, "na_bags": 480},
+    )
+    for split in SPLITS[1:]:
+        assert funnel[split]["positive_bags"] == 20 and funnel[split]["na_bags"] == pytest.approx(780, rel=0.15)
+
+
+def test_an_rdf_kb_names_its_own_entities(tmp_path):
+    (kb := tmp_path / "kb.nt").write_text(
+        "<http://e.org/Ann_L%C3%A9e> <http://e.org/born> <http://e.org/Q1> .\n"
+        '<http://e.org/Q1> <http://www.w3.org/2000/01/rdf-schema#label> "Rome"@en .\n'
+    )
+    assert bagre.align(["Ann Lée left Rome."], kb, tmp_path)["relations"] == {"http://e.org/born": 1}
+    assert ("http://e.org/Ann_L%C3%A9e", "http://e.org/Q1") in read(tmp_path)["train"]
+
+
+def test_mistakes_lose_nothing(run, tmp_path):
+    (tmp_path / "train.jsonl").write_text('{"text": "ann left rome."}\n')
+    with pytest.raises(InputError, match=r"(?s)--ignore_case.*'Ann'.*ann left rome"):
+        bagre.align(["ann left rome."], [("Ann", "left", "Rome")], tmp_path)
+    with pytest.raises(InputError, match="none of the entities' ids, which are like"):
+        bagre.align(["Ann left Rome."], [("Ann", "left", "Rome")], tmp_path, [("Q1", "Ann"), ("Q2", "Rome")])
+    with pytest.raises(InputError, match="corpus is empty"):
+        bagre.align([" "], [("Ann", "left", "Rome")], tmp_path)
+    assert "also an input" in run.error("align", tmp_path / "train.jsonl", "--kb", sample.KB, "-o", tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ['{"text": "ann left rome."}\n']

@@ -1,0 +1,148 @@
+import itertools
+import json
+import re
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bagre import InputError
+from bagre.corpus import scanning
+from bagre.corpus.names import AMBIGUOUS, Gazetteer
+from bagre.corpus.pooling import database
+from bagre.corpus.sentences import MAX_CHARACTERS, MAX_MENTIONS
+from bagre.data_scripts import documents
+from bagre.data_scripts.documents import Corpus
+from bagre.data_scripts.entities import load_aliases
+
+
+def found(names, text, **options):
+    starts, ends, _ = Gazetteer(load_aliases(names), **options).find(text)
+    return [text[start:end] for start, end in zip(starts, ends, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("names", "text", "expected"),
+    [
+        (["Paris"], "A Parisian in paris, (Paris) and Paris-Est.", ["Paris", "Paris"]),
+        (["北京", "中国"], "北京是中国的首都", ["北京", "中国"]),
+        (["IBM", "서울"], "他在IBM工作。서울은", ["IBM", "서울"]),
+        (["York", "New York", "York Town Hall"], "New York Town Hall, New York", ["York Town Hall", "New York"]),
+        (["Paris", "Paris H"], "the Paris Hotel", ["Paris"]),
+        (["Ann_Lee", "O'Day"], "😀 Ann\n  Lee met O’Day", ["Ann\n  Lee", "O’Day"]),
+        (["Jose", "Zoë"], unicodedata.normalize("NFD", "José, Zoë"), ["Zoe\u0308"]),
+        (["C++", "U.S."], "C++ in the U.S.A or the U.S.", ["C++", "U.S."]),
+    ],
+)
+def test_the_longest_name_wins_on_word_boundaries(names, text, expected):
+    assert found(names, text) == expected
+
+
+def test_letter_case_and_shared_names():
+    assert found(["Émile"], "İ ÉMILE émile", ignore_case=True) == ["ÉMILE", "émile"]
+    keys = Gazetteer(load_aliases([("a", "Paris"), ("b", "Paris"), ("a", "Lutetia")])).find("Paris, Lutetia")[2]
+    assert keys[0] == AMBIGUOUS != keys[1]
+
+
+_words = st.lists(st.sampled_from(["a", "b", "ab", "é"]), min_size=1, max_size=3).map(" ".join)
+
+
+@given(st.lists(_words, min_size=1, max_size=5), st.lists(_words, max_size=6).map(" ".join))
+def test_finding_agrees_with_a_plain_search(names, text):
+    spans = {match.span(1) for name in names for match in re.finditer(rf"(?=\b({name})\b)", text)}
+    kept = []
+    for start, end in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):
+        if all(end <= other[0] or other[1] <= start for other in kept):
+            kept.append((start, end))
+    assert found(names, text) == [text[slice(*span)] for span in sorted(kept)]
+
+
+@pytest.fixture(scope="session")
+def pooled(tmp_path_factory):
+    def scan(corpus, entities, max_sentences=200):
+        folder, gazetteer = tmp_path_factory.mktemp("it's [a] scan"), Gazetteer(load_aliases(entities))
+        scanning.Scanner(gazetteer).write(Corpus(corpus), folder)
+        scan.counts = scanning.scan_counts(folder)
+        with database(folder) as db:
+            db.load(folder, gazetteer, [])
+            db.run("CREATE TABLE chosen AS SELECT *, NULL::VARCHAR[] AS relations FROM ordered")
+            scan.over = db.choose_sentences(max_sentences)
+            bags = [bag for batch in db.bags() for bag in batch.to_pylist()]
+        assert len({(bag["head"]["id"], bag["tail"]["id"]) for bag in bags}) == len(bags)
+        return {(bag["head"]["id"], bag["tail"]["id"]): bag for bag in bags}
+
+    return scan
+
+
+def test_aliases_pool_and_the_closest_mentions_are_marked(pooled):
+    entities = [("p", "Ann Lee"), ("p", "Lee"), ("c", "Yahoo! Japan"), ("x", "Rome"), ("y", "Rome")]
+    first = "Lee, after many years, said Ann Lee left Yahoo! Japan."
+    bags = pooled([f"Dr. Who came. {first}", f"  Yahoo! Japan hired Lee in Rome.\n\n{first}"], entities)
+    assert set(bags) == {("p", "c"), ("c", "p")} and pooled.counts["ambiguous_mentions"] == 1
+    bag = bags["p", "c"]
+    assert [(each["text"], each["head"]) for each in bag["sentences"]] == [
+        (first, [28, 35]),
+        ("Yahoo! Japan hired Lee in Rome.", [19, 22]),
+    ]
+    assert bag["starts"] == [14, 2] and bag["head"]["name"] == "Ann Lee"
+
+
+def test_documents_bring_their_own_mentions(pooled):
+    mentions = [{"id": "p", "start": 0, "end": 3}, {"id": 7, "start": 9, "end": 13, "type": "town"}]
+    corpus = [{"id": "d", "text": "She left Rome and Bo.", "mentions": mentions}, {"text": "Ann met Bo."}]
+    bags = pooled(corpus, [("p", "Ann"), ("b", "Bo")])
+    assert set(bags) == {("p", "7"), ("7", "p"), ("p", "b"), ("b", "p")}
+    assert bags["p", "7"]["tail"] == {"id": "7", "name": "Rome", "type": "town"}
+    with pytest.raises(InputError, match=r"item 0: the mention span \[9, 13\] does not fit"):
+        pooled([{"text": "short", "mentions": mentions}], ["Ann"])
+
+
+_pieces = st.sampled_from(["Ann", "Bo Lee", "北京", " ", " ", ". ", "\n\n", "。", "😀", "é", '"', "x" * 700, "\0"])
+
+
+@given(st.lists(st.lists(_pieces, max_size=40).map("".join), max_size=3))
+def test_offsets_slice_back_to_the_documents(pooled, texts):
+    corpus = [{"id": str(number), "text": text} for number, text in enumerate([*texts, "Ann met Bo Lee."])]
+    for bag in pooled(corpus, ["Ann", "Bo Lee", "北京"]).values():
+        for sentence, start in zip(bag["sentences"], bag["starts"], strict=True):
+            assert corpus[int(sentence["source"])]["text"][start:].startswith(sentence["text"])
+            assert all(sentence["text"][slice(*sentence[role])] == bag[role]["name"] for role in ("head", "tail"))
+
+
+def test_a_long_file_is_read_in_pieces_and_a_folder_in_order(pooled, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(documents, "PIECE", 100)
+    monkeypatch.setattr(scanning, "_PART", 300)
+    text = "".join(f"In {year} Ann met\nBo. " for year in range(1900, 1960))
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub" / "a.TXT").write_bytes(f"\ufeff{text}".replace("\n", "\r\n").encode())
+    (tmp_path / "b.jsonl").write_text(json.dumps({"Text": "Bo and Ann."}))
+    (tmp_path / "c.pdf").write_bytes(b"\xff")
+    bag = pooled(tmp_path, ["Ann", "Bo"])["Ann", "Bo"]
+    assert [each["source"] for each in bag["sentences"]] == ["b.jsonl, line 1"] + ["sub/a.TXT"] * 60
+    assert bag["starts"][1:] == [match.start() for match in re.finditer("In", text)]
+    assert pooled.counts["documents"] == 2 and "c.pdf" in caplog.text
+
+
+def test_huge_sentences_and_pairs_are_bounded_and_reported(pooled, caplog):
+    names = [f"N{number}" for number in range(200)]
+    bags = pooled([", ".join(names), "N0 " + "word " * 2000 + "N199 N100"], names)
+    assert len(bags) == 200 * (MAX_MENTIONS - 1) + 2 and "Cut 2 sentences" in caplog.text
+    assert max(len(each["text"]) for bag in bags.values() for each in bag["sentences"]) <= MAX_CHARACTERS
+
+    sentences = [f"Ann met Bo {number} times." for number in range(30_000)]
+    bag = pooled(sentences, ["Ann", "Bo"], max_sentences=25_000)["Ann", "Bo"]
+    assert len(bag["sentences"]) == 25_000 and pooled.over == 1 and "over 25,000 sentences" in caplog.text
+    kept = [
+        {each["text"] for each in pooled(order, ["Ann", "Bo"], 5)["Bo", "Ann"]["sentences"]}
+        for order in (sentences[:99], sentences[98::-1])
+    ]
+    assert kept[0] == kept[1]
+
+
+def test_draws_are_uniform_and_differ_by_seed():
+    low, high = np.array(list(itertools.combinations(scanning.entity_keys(map(str, range(200))), 2))).T
+    first, second = (scanning._pair_draws(low, high, seed) for seed in (1, 2))
+    assert np.abs(np.histogram(first, 10, (0, 1))[0] / len(first) - 0.1).max() < 0.01
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.03
