@@ -1,12 +1,14 @@
 # Each target sets up .venv itself, with the tested versions in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
+SAMPLE := src/bagre/sample
 
 .PHONY: quickstart test lint
 
 quickstart: .venv/.installed
-	$(BIN)/bagre train --output_dir out-quickstart --overwrite_output_dir
-	$(BIN)/bagre predict out-quickstart src/bagre/sample/test.jsonl
+	$(BIN)/bagre align $(SAMPLE)/corpus.jsonl --kb $(SAMPLE)/kb.tsv --entities $(SAMPLE)/entities.tsv -o out-bags
+	$(BIN)/bagre train --data_dir out-bags --output_dir out-quickstart --overwrite_output_dir
+	$(BIN)/bagre extract out-quickstart $(SAMPLE)/corpus.jsonl --kb $(SAMPLE)/kb.tsv --entities $(SAMPLE)/entities.tsv
 
 test: .venv/.installed-dev
 	$(BIN)/pytest

@@ -10,7 +10,7 @@ from .records import InputError
 
 Dense = Callable[[Tensor], Tensor]
 # Joins the outputs of some linear layers into one product, followed by GELU if asked.
-DenseFactory = Callable[[Sequence[nn.Linear], bool], Dense]
+DenseFactory = Callable[[Sequence[nn.Linear], bool, torch.dtype], Dense]
 
 
 def _cpu_has(*features: str) -> bool:
@@ -31,10 +31,9 @@ def _has_onednn(device: torch.device) -> bool:
     return device.type == "cpu" and torch.backends.mkldnn.is_available() and _cpu_has("avx2")
 
 
-def _joined(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
-    if len(linears) == 1:
-        return linears[0].weight, linears[0].bias
-    return torch.cat([linear.weight for linear in linears]), torch.cat([linear.bias for linear in linears])
+def _joined(linears: Sequence[nn.Linear], dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    weights, biases = ([getattr(linear, name).to(dtype) for linear in linears] for name in ("weight", "bias"))
+    return (weights[0], biases[0]) if len(linears) == 1 else (torch.cat(weights), torch.cat(biases))
 
 
 def _plain(weight: Tensor, bias: Tensor, gelu: bool) -> Dense:
@@ -45,13 +44,13 @@ def _plain(weight: Tensor, bias: Tensor, gelu: bool) -> Dense:
     return dense
 
 
-def trainable_dense(linears: Sequence[nn.Linear], gelu: bool) -> Dense:
-    return _plain(*_joined(linears), gelu)
+def trainable_dense(linears: Sequence[nn.Linear], gelu: bool, dtype: torch.dtype) -> Dense:
+    return _plain(*_joined(linears, dtype), gelu)
 
 
 def frozen_dense(linears: Sequence[nn.Linear], gelu: bool, dtype: torch.dtype) -> Dense:
     """Cast once and, on x86, laid out once as oneDNN's kernels read it, with GELU inside the kernel."""
-    weight, bias = (tensor.detach().to(dtype) for tensor in _joined(linears))
+    weight, bias = (tensor.detach() for tensor in _joined(linears, dtype))
     if not (_has_onednn(weight.device) and dtype in (torch.float32, fastest_dtype(weight.device))):
         return _plain(weight, bias, gelu)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, 1024)
@@ -62,7 +61,7 @@ def frozen_dense(linears: Sequence[nn.Linear], gelu: bool, dtype: torch.dtype) -
 
 def int8_dense(linears: Sequence[nn.Linear], gelu: bool, dtype: torch.dtype) -> Dense:
     """oneDNN's int8 product, with a scale per output and a scale per token, so that no token affects another."""
-    weight, bias = (tensor.detach().float() for tensor in _joined(linears))
+    weight, bias = (tensor.detach() for tensor in _joined(linears, torch.float32))
     if not _has_onednn(weight.device):
         raise InputError("int8 runs on x86 CPUs with AVX2 only: leave it out here")
     if dtype not in (torch.float32, fastest_dtype(weight.device)):

@@ -129,11 +129,11 @@ class FlatEncoder:
             query, key, value, merge, attention_norm, up, down, output_norm = attrgetter(*self.family.parts)(layer)
             self.layers.append(
                 _Layer(
-                    project=dense([query, key, value], False),
-                    merge=dense([merge], False),
+                    project=dense([query, key, value], False, dtype),
+                    merge=dense([merge], False, dtype),
                     attention_norm=_norm(attention_norm, dtype),
-                    up=dense([up], True),
-                    down=dense([down], False),
+                    up=dense([up], True, dtype),
+                    down=dense([down], False, dtype),
                     output_norm=_norm(output_norm, dtype),
                 )
             )

@@ -5,7 +5,7 @@ import ctypes
 import os
 import platform
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -58,7 +58,7 @@ class Runner:
     def frozen(cls, encoder: Any, dtype: torch.dtype, int8: bool = False) -> "Runner":
         """For scoring, on a copy of the weights as they are now. The encoder itself keeps its precision."""
         if runs_flat(encoder.config):
-            dense = partial(int8_dense if int8 else frozen_dense, dtype=dtype)
+            dense = int8_dense if int8 else frozen_dense
             with torch.no_grad():
                 return cls(FlatEncoder(encoder, dense, dtype, training=False, compiled=False))
         if int8:

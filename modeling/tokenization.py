@@ -20,7 +20,7 @@ MARKERS = {"<head>": "[", "</head>": "]", "<tail>": "{", "</tail>": "}"}
 # for a word that follows no space. Byte-level tokenizers spell such a word differently.
 _MARKER_SIGNS, _END_SIGN, _UNSPACED = ["\ud800", "\ud801", "\ud802", "\ud803"], "\ud804", "\ud805"
 _END = sys.maxunicode
-_MAX_CACHED_WORDS = 1_000_000
+_MAX_CACHED_WORDS = 3_000_000
 
 
 def load_tokenizer(name_or_path: str) -> Any:

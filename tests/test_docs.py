@@ -25,16 +25,31 @@ def test_snippets_run_and_links_lead_somewhere(page, trained, tmp_path, monkeypa
     (tmp_path / "metrics").symlink_to(ROOT / "metrics")
     for snippet in blocks(page, "python"):
         exec(snippet, {})
-    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
-@pytest.mark.parametrize("example", blocks(ROOT / "docs" / "formats.md", "(?:json|tsv)"), ids=lambda text: text[:12])
+@pytest.mark.parametrize(
+    "example", blocks(ROOT / "docs" / "formats.md", "(?:json|tsv|csv)"), ids=lambda text: text[:12]
+)
 def test_each_format_s_example_is_read(example, tmp_path):
     (tmp_path / "example").write_text(example)
     (bag,) = bagre.load_bags(tmp_path / "example")
     (sentence,) = bag["sentences"]
     assert (bag["head"]["id"], sentence["text"][slice(*sentence["tail"])]) == ("P7", "Oskomere")
+
+
+@pytest.mark.parametrize("kb", blocks(ROOT / "docs" / "formats.md", "kb"), ids=["table", "n-triples"])
+def test_the_examples_of_a_kb_entities_and_a_corpus_align(kb, tmp_path):
+    (tmp_path / "kb").write_text(kb)
+    for name in ("entities", "corpus.jsonl"):
+        (tmp_path / name).write_text(*blocks(ROOT / "docs" / "formats.md", name.partition(".")[0]))
+    funnel = bagre.align(tmp_path / "corpus.jsonl", tmp_path / "kb", tmp_path, tmp_path / "entities")
+    assert funnel["relations"] == {"born_in": 1} and "Ilse Vexmore" in (tmp_path / "train.jsonl").read_text()
 
 
 def test_docstring_examples():

@@ -9,6 +9,18 @@ import pytest
 from conftest import ROOT, python
 
 PIP_OPTIONS = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
+TRAIN = "import bagre.cli, bagre.modeling as m; assert 'site' in m.__file__.split('/'); bagre.cli.main()"
+DOCUMENTS_TO_DEMO = f"""
+import bagre, sys
+from bagre import sample
+bagre.align(sample.CORPUS, sample.KB, "bags", sample.ENTITIES)
+sys.argv += ["--data_dir", "bags"]
+{TRAIN}
+assert bagre.extract("out", sample.CORPUS, None, sample.ENTITIES, sample.KB, threshold=0.0).triples
+bagre.cli.main(["diagnose", "out", "bags/test.jsonl", "-o", "report.html"])
+from bagre.demo.actions import Demo
+assert "<mark" in Demo(["out"]).one_pair("A", "B", "A met B")
+"""
 
 
 @pytest.fixture
@@ -21,11 +33,10 @@ def source(tmp_path):
     return folder
 
 
-def assert_trains(requirement, encoder, folder):
+def assert_works(requirement, encoder, folder, script=TRAIN):
     python("-m", "pip", "install", *PIP_OPTIONS, "--target", folder / "site", requirement)
-    script = "import bagre.cli, bagre.modeling as m; assert 'site' in m.__file__.split('/'); bagre.cli.main()"
-    flags = ["--model_name_or_path", encoder(), "--max_steps", "2"]
-    python("-c", script, "train", *flags, cwd=folder, env=os.environ | {"PYTHONPATH": str(folder / "site")})
+    environment = os.environ | {"PYTHONPATH": str(folder / "site")}
+    python("-c", script, "train", "--model_name_or_path", encoder(), "--max_steps", "2", cwd=folder, env=environment)
     assert (folder / "out" / "model.safetensors").exists() and (folder / "site" / "bin" / "bagre").exists()
 
 
@@ -36,10 +47,10 @@ def test_from_the_wheel(source, encoder, tmp_path):
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"bagre"}
     modules = [path for top in ("src", "modeling", "data_scripts", "metrics") for path in (source / top).rglob("*.py")]
     assert sum(name.endswith(".py") for name in names) == len(modules)
-    assert_trains(wheel, encoder, tmp_path)
+    assert_works(wheel, encoder, tmp_path, DOCUMENTS_TO_DEMO)
 
 
 def test_from_a_git_url(source, encoder, tmp_path):
     for command in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
         subprocess.run(["git", *command.split()], cwd=source, check=True, capture_output=True)
-    assert_trains(f"git+{source.as_uri()}", encoder, tmp_path)
+    assert_works(f"git+{source.as_uri()}", encoder, tmp_path)

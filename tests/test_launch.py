@@ -4,6 +4,8 @@ import psutil
 import pytest
 from conftest import python
 
+from bagre import tokenized
+
 SCRIPT = "import torch, bagre.launch; bagre.launch.use_all_cores(); print(torch.get_num_threads())"
 
 
@@ -15,3 +17,10 @@ def test_accelerate_launch_gets_all_cores_unless_told_otherwise(tmp_path, asked)
     environment |= asked | {"CUDA_VISIBLE_DEVICES": ""}
     threads = int(python("-m", "accelerate.commands.launch", tmp_path / "script.py", env=environment).stdout)
     assert (threads == 1) == bool(asked)
+
+
+def test_several_processes_tokenise_as_one_does(make_model, train_bags, monkeypatch):
+    processor = make_model("att")[1]
+    monkeypatch.setattr(tokenized, "tokenising_processes", lambda bags: 2)
+    bags = tokenized.tokenized(train_bags.select(range(3, 200)), processor)
+    assert list(bags["input_ids"]) == [bag["input_ids"] for bag in processor.prepare(train_bags)[3:200]]

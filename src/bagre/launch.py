@@ -1,5 +1,6 @@
 """How a process uses the machine."""
 
+import multiprocessing
 import os
 from datetime import timedelta
 
@@ -9,6 +10,7 @@ from accelerate import PartialState
 from accelerate.utils import parse_flag_from_env
 
 _LONGEST_WAIT = timedelta(hours=24)  # the first process groups and tokenises a whole corpus while the others wait
+_BAGS_PER_PROCESS, _MAX_PROCESSES = 50_000, 8
 
 
 def runs_on_cpu() -> bool:
@@ -24,6 +26,13 @@ def process_state(cpu: bool = False) -> PartialState:
 def loader_workers(device: torch.device) -> int:
     """A GPU should not wait for its next batch. On a CPU, workers would only take cores from the model."""
     return 2 if device.type == "cuda" else 0
+
+
+def tokenising_processes(bags: int) -> int | None:
+    """Several only where they are forked. Spawned ones would run a user's script again, unless it guards its main."""
+    forks = multiprocessing.get_all_start_methods()[0] == "fork" and not multiprocessing.current_process().daemon
+    count = min(bags // _BAGS_PER_PROCESS, torch.get_num_threads(), _MAX_PROCESSES)
+    return count if forks and count > 1 else None
 
 
 def use_all_cores() -> None:

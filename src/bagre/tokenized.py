@@ -11,6 +11,7 @@ import xxhash
 from datasets.fingerprint import Hasher
 
 from .data_scripts.loading import as_dataset, content_digest
+from .launch import tokenising_processes
 from .modeling import BagProcessor, tokenization
 from .modeling.records import Bag
 
@@ -42,6 +43,7 @@ def tokenized(bags: Bags, processor: BagProcessor) -> datasets.Dataset:
         remove_columns=dataset.column_names,
         features=_ID_FEATURES,
         new_fingerprint=Hasher.hash([dataset._fingerprint, tokenizer, content_digest(tokenization.__file__)]),
+        num_proc=tokenising_processes(len(dataset)),
         desc="Tokenising",
     )
     return datasets.concatenate_datasets([dataset.with_format(None), ids.with_format(None)], axis=1)

@@ -93,7 +93,12 @@ def _documents_tab(demo: Demo) -> None:
     with gr.Column(visible=False) as results, gr.Row():
         with gr.Column():
             table = gr.Dataframe(
-                headers=_COLUMNS, label="Click a row for its evidence", interactive=False, elem_id="triples"
+                headers=_COLUMNS,
+                label="Click a row for its evidence",
+                interactive=False,
+                wrap=True,
+                column_widths=["31%", "22%", "31%", "16%"],
+                elem_id="triples",
             )
             evidence = gr.HTML(elem_id="evidence")
         with gr.Column():
@@ -122,7 +127,9 @@ def launch(models: Sequence[str], ner_model: str = DEFAULT_TAGGER, **server: Any
         with gr.Tab("Documents"):
             _documents_tab(demo)
     # The browser's own fonts: the default ones come from another site.
-    theme = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"])
+    theme = gr.themes.Default(
+        primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["system-ui", "sans-serif"]
+    )
     options: Any = {"css": views.STYLE, "max_file_size": "1mb", "share": False, "ssr_mode": False, "footer_links": []}
     page.queue(max_size=32).launch(theme=theme, **options, **server)
     return page

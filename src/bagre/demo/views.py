@@ -19,7 +19,7 @@ STYLE = f"""{MARK_STYLE}
 .problem {{ border-left: 3px solid #dc2626; padding: .3rem .7rem; white-space: pre-wrap }}
 """
 GRAPH_TRIPLES = 30
-_RELATIONS_SHOWN, _LABEL_LENGTH, _ROW_HEIGHT = 5, 26, 30
+_RELATIONS_SHOWN, _LABEL_LENGTH, _ROW_HEIGHT = 5, 20, 36
 _COLOURS = ("#2563eb", "#ea580c", "#16a34a", "#dc2626", "#9333ea", "#0891b2", "#db2777", "#a16207")
 
 
@@ -104,5 +104,5 @@ def graph(rows: Sequence[Row]) -> Markup:
     node = Markup('<text x="{}" y="{}" dy="4" text-anchor="{}" fill="currentColor" font-weight="600">{}</text>')
     for (role, name), y in middles.items():
         parts.append(node.format(*((190, y, "end") if role == "head" else (510, y, "start")), _clipped(name)))
-    frame = Markup('<svg viewBox="0 0 700 {}" role="img" aria-label="The triples as a graph" font-size="13">{}</svg>')
+    frame = Markup('<svg viewBox="0 0 700 {}" role="img" aria-label="The triples as a graph" font-size="16">{}</svg>')
     return frame.format((len(rows) + 0.5) * _ROW_HEIGHT, Markup().join(parts))

@@ -71,7 +71,9 @@ class Analysis:
     def by_relation(self) -> dict[str, dict[str, Any]]:
         """A relation that the model lacks is listed too, with a recall of zero."""
         nothing = {"predicted": 0, "auc": 0.0, "precision": None, "recall": 0.0, "f1": 0.0}
-        figures: dict[str, Any] = {name: {"facts": count, **nothing} for name, count in relation_counts(self.bags).items()}
+        figures: dict[str, Any] = {
+            name: {"facts": count, **nothing} for name, count in relation_counts(self.bags).items()
+        }
         counts = (each.tolist() for each in self.ranking.counts_by_relation(self.config.threshold))
         for index, (hits, predicted, facts) in enumerate(zip(*counts, strict=True)):
             if facts or predicted:
