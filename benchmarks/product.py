@@ -15,8 +15,8 @@ from measuring import Measurement, isolated, peak_gigabytes, running, seconds, t
 from transformers import pipeline
 
 import bagre
-from bagre.corpus.alignment import SPLITS
 from bagre.data_scripts.columns import relation_counts
+from bagre.data_scripts.schema import SPLITS
 from bagre.metrics import ranking_metrics
 from bagre.modeling.tokenization import load_tokenizer
 from bagre.tokenized import tokenized

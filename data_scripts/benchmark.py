@@ -1,8 +1,8 @@
 """What the builders share: finding or downloading a publisher's files, and reading them as bags."""
 
+import logging
 import os
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ from datasets.builder import Key
 
 from ..modeling.records import InputError
 from .loading import file_key, load_bags
-from .schema import FEATURES
+from .schema import FEATURES, SPLITS
+
+logger = logging.getLogger(__name__)
 
 
 class Benchmark(datasets.ArrowBasedBuilder):
@@ -30,30 +32,35 @@ class Benchmark(datasets.ArrowBasedBuilder):
     LICENSE: str
 
     def __init__(
-        self, config_name: str | None = None, data_dir: str | os.PathLike | None = None, **kwargs: Any
+        self,
+        config_name: str | None = None,
+        data_dir: str | os.PathLike | None = None,
+        splits: Collection[str] = SPLITS,
+        **kwargs: Any,
     ) -> None:
         choices = [config.name for config in self.BUILDER_CONFIGS]
         if config_name is not None and config_name not in choices:
             raise InputError(f"{self.NAME} has no configuration {config_name}. It has: {', '.join(choices) or 'none'}")
         self.folder = None if data_dir is None else Path(data_dir).expanduser()
+        if self.folder and not self.folder.is_dir():
+            raise InputError(f"{self.folder} is not a folder that exists. {self._advice()}")
         self.variant = config_name or self.DEFAULT_CONFIG_NAME
-        super().__init__(dataset_name=self.NAME, config_name=config_name, hash=file_key(*self.paths.values()), **kwargs)
+        self.paths = self.locate(splits)
+        key = f"{file_key(*self.paths.values())}-{'-'.join(self.paths)}"
+        super().__init__(dataset_name=self.NAME, config_name=config_name, hash=key, **kwargs)
 
-    @cached_property
-    def paths(self) -> dict[str, Path]:
-        return self.locate()
-
-    def locate(self) -> dict[str, Path]:
-        """Each split's file."""
-        if self.folder is not None:
-            return self._find(self.folder)
+    def locate(self, splits: Collection[str]) -> dict[str, Path]:
+        """The file of each of these splits that the benchmark has."""
+        files = {split: names for split, names in self.FILES.items() if split in splits}
+        if self.folder is not None or not files:
+            return self._find(self.folder or Path(), files)
         if self.URL is None:
             raise InputError(f"{self.NAME} cannot be downloaded by a program. {self._advice()}")
         manager = datasets.DownloadManager(self.NAME, download_config=datasets.DownloadConfig(max_retries=0))
         try:
             if "{}" not in self.URL:
-                return self._find(Path(manager.download_and_extract(self.URL)))
-            return {split: Path(manager.download(self.URL.format(names[0]))) for split, names in self.FILES.items()}
+                return self._find(Path(manager.download_and_extract(self.URL)), files)
+            return {split: Path(manager.download(self.URL.format(names[0]))) for split, names in files.items()}
         except Exception as error:  # each HTTP client has errors of its own
             raise InputError(f"{self.NAME} could not be downloaded ({error!s:.200}). {self._advice()}") from None
 
@@ -62,15 +69,16 @@ class Benchmark(datasets.ArrowBasedBuilder):
         where = ", ".join(dict.fromkeys(map(self.URL.format, names))) if self.URL else f"the links at {self.HOMEPAGE}"
         return f"Put {', '.join(names)} in a folder, and give it as --data_dir. They come from {where}"
 
-    def _find(self, folder: Path) -> dict[str, Path]:
+    def _find(self, folder: Path, files: dict[str, tuple[str, ...]]) -> dict[str, Path]:
         paths = {}
-        for split, names in self.FILES.items():
+        for split, names in files.items():
             # An archive unpacks into a folder of its own.
             patterns = (f"{parent}{name}{gzip}" for name in names for parent in ("", "*/") for gzip in ("", ".gz"))
             found = next(filter(None, (sorted(folder.glob(pattern)) for pattern in patterns)), [])
             if len(found) != 1:
                 problem = f"both {found[0]} and {found[1]}" if found else f"no {' or '.join(names)}"
                 raise InputError(f"{folder} has {problem}. {self._advice()}")
+            logger.info("%s, %s: %s", self.NAME, split, found[0])
             paths[split] = found[0]
         return paths
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,11 @@ import datasets
 from ..modeling.records import InputError
 from .bagrel import NOISE_PATTERNS, make_bagrel, split_fewrel
 from .benchmark import Benchmark
+from .files import existing_file
 from .formats import FewRelSentence
 from .loading import as_dataset, cache_folder, file_key
 from .reading import fewrel_sentences
+from .schema import SPLITS
 from .writing import write_bags
 
 _OPENNRE = "https://thunlp.oss-cn-qingdao.aliyuncs.com/opennre/benchmark"
@@ -93,19 +95,17 @@ class FewRel(Benchmark):
     def derive(self, sentences: Iterable[FewRelSentence]) -> Iterator[tuple[str, list[dict[str, Any]]]]:
         return split_fewrel(sentences)
 
-    def paths_in(self, folder: Path) -> dict[str, Path]:
-        stems = {"train": "_".join(filter(None, ["train", self.variant])), "validation": "validation", "test": "test"}
-        return {split: folder / f"{stem}.jsonl" for split, stem in stems.items()}
+    def paths_in(self, folder: Path, splits: Collection[str]) -> dict[str, Path]:
+        variant = f"_{self.variant}" if self.variant else ""
+        return {split: folder / f"{split}{variant * (split == 'train')}.jsonl" for split in SPLITS if split in splits}
 
-    def locate(self) -> dict[str, Path]:
-        if self.folder is not None and all(map(Path.exists, self.paths_in(self.folder).values())):
-            return self.paths_in(self.folder)  # as `bagre bagrel` wrote them
-        sources = super().locate().values()
-        folder = cache_folder(file_key(*sources)) / self.NAME
-        if not all(map(Path.exists, self.paths_in(folder).values())):
+    def locate(self, splits: Collection[str]) -> dict[str, Path]:
+        sources = super().locate(SPLITS).values()
+        paths = self.paths_in(folder := cache_folder(file_key(*sources)) / self.NAME, splits)
+        if not all(map(Path.exists, paths.values())):
             for stem, bags in self.derive(sentence for path in sources for sentence in fewrel_sentences(path)):
                 write_bags(bags, folder / f"{stem}.jsonl")
-        return self.paths_in(folder)
+        return paths
 
 
 class BagRel(FewRel):
@@ -117,6 +117,11 @@ class BagRel(FewRel):
     def derive(self, sentences: Iterable[FewRelSentence]) -> Iterator[tuple[str, list[dict[str, Any]]]]:
         return make_bagrel(sentences)
 
+    def locate(self, splits: Collection[str]) -> dict[str, Path]:
+        if self.folder is not None and any(self.folder.glob("train_nr*.jsonl")):  # as `bagre bagrel` wrote them
+            return {split: existing_file(path) for split, path in self.paths_in(self.folder, splits).items()}
+        return super().locate(splits)
+
 
 BENCHMARKS = {each.NAME: each for each in (NYT10d, NYT10m, Wiki20m, Gids, NytFb60k, GidsFb8k, DisRex, FewRel, BagRel)}
 
@@ -126,15 +131,29 @@ def _plain(name: str) -> str:
 
 
 def load_benchmark(
-    name: str, config_name: str | None = None, data_dir: str | os.PathLike | None = None
+    name: str,
+    config_name: str | None = None,
+    data_dir: str | os.PathLike | None = None,
+    splits: Collection[str] = SPLITS,
 ) -> datasets.DatasetDict:
-    """The splits of one of `BENCHMARKS`, or of a data set of bag records on the Hub or in a folder."""
+    """Those of `splits` that a data set has: one of `BENCHMARKS`, or bag records on the Hub or in a folder."""
     if builder := {_plain(key): each for key, each in BENCHMARKS.items()}.get(_plain(name)):
-        return builder(config_name, data_dir).bags()
-    if "/" not in name and not os.path.isdir(name):
-        raise InputError(f"there is no benchmark {name}: choose from {', '.join(BENCHMARKS)}, or give a Hub id")
+        if data_dir is None and os.path.isdir(name):
+            raise InputError(
+                f"{name} is both a benchmark and a folder here. For an exported data set, write ./{name}. For the "
+                f"benchmark's files, add --data_dir {name}"
+            )
+        return builder(config_name, data_dir, splits).bags()
+    if os.path.isfile(name) or ("/" not in name and not os.path.isdir(name)):
+        raise InputError(
+            f"there is no benchmark {name}: choose from {', '.join(BENCHMARKS)}, or give a Hub id. "
+            "A file is a --train_file"
+        )
     try:
-        splits = datasets.load_dataset(name, config_name, data_dir=data_dir)
-        return datasets.DatasetDict({split: as_dataset(bags) for split, bags in splits.items()})
+        loaded = datasets.load_dataset(name, config_name, data_dir=data_dir)
+        return datasets.DatasetDict({split: as_dataset(bags) for split, bags in loaded.items() if split in splits})
     except (OSError, ValueError, datasets.exceptions.DatasetsError) as error:
-        raise InputError(f"{name} is not a data set of bags that is in reach: {error}") from None
+        raise InputError(
+            f"{name} is not a data set of bags that is in reach ({error!s:.150}). For a folder of a benchmark's files, "
+            "give the benchmark's name, and the folder as --data_dir"
+        ) from None

@@ -1,57 +1,67 @@
 """An entities file: a table of id, name and type, with a row per alias."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from ..modeling.records import ENTITY_FIELDS, InputError, entity_fields
+from ..modeling.records import ENTITY_FIELDS, InputError, entity_fields, optional_string
 from .files import existing_file
 from .knowledge_base import Triple
 from .rdf import LABELS, local_name
-from .tables import Columns, Layout, delimited_records, find_separator, named_records, opening_lines, picked
+from .tables import Columns, delimited_records, headless_layout, named_records, picked
 
 Alias = tuple[str, str, str | None]  # id, name, type
 
-_HEADINGS = {
-    "id": ("id", "entity_id", "qid", "uri", "entity"),
-    "name": ("name", "entity_name", "alias", "label"),
-    "type": ("type", "entity_type"),
-}
-_COLUMNS = Columns(_HEADINGS, required=("name",))
+_COLUMNS = Columns(
+    {
+        "id": ("id", "entity_id", "qid", "uri"),
+        "name": ("name", "entity_name"),
+        "aliases": ("aliases", "alias", "synonyms"),
+        "type": ("type", "entity_type"),
+        # What these two mean depends on the columns beside them.
+        "entity": ("entity",),
+        "label": ("label",),
+    },
+    required=("name",),
+    alternatives=[("entity",), ("id", "label"), ("id", "aliases")],
+)
 
 
-def _headless_records(path: Path) -> Iterable[tuple[str, dict[str, Any]]]:
-    lines = [line for _, line in opening_lines(path)]
-    if not lines:
-        return []
-    if not (separator := find_separator(lines, [2, 3])):
+def _row_aliases(record: dict[str, Any]) -> list[Alias]:
+    if "entity" in record:
+        record = {"id" if "name" in record else "name": record["entity"]} | record
+    if "label" in record:
+        record = {"type" if "name" in record else "name": record["label"]} | record
+    entity, name, kind = entity_fields(record, "entity")
+    names = [name]
+    if others := record.get("aliases"):
+        others = others if isinstance(others, list) else re.split("[|;]", str(optional_string(others, "aliases")))
+        names += [optional_string(other, "alias") for other in others]
+    stripped = [each.strip() for each in names if each and not each.isspace()]
+    if not stripped or ("id" in record and not entity):
         raise InputError(
-            f"{path}: expected a header with the columns id, name and perhaps type, or rows in that order, "
-            f"not {lines[0][:80]!r}. A list of names needs the header `name`"
+            f"expected an id and a name, not {list(record.values())!r:.80}: fill the cells in. A title needs a header "
+            "line below it"
         )
-    return delimited_records(path, Layout(separator, ENTITY_FIELDS))
+    return [(entity or stripped[0], each, kind) for each in stripped]
 
 
 def _aliases(source: object, records: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[Alias]:
     for where, record in records:
         try:
-            entity, name, kind = entity_fields(record, "entity")
+            yield from _row_aliases(record)
         except InputError as error:
             raise InputError(f"{source}, {where}: {error}") from None
-        if not (name and name.strip()) or ("id" in record and not entity):
-            raise InputError(
-                f"{source}, {where}: expected an id and a name, not {list(record.values())!r:.80}: fill the cells in. "
-                "A title needs a header line below it"
-            )
-        yield entity or name, name, kind
 
 
 def load_aliases(entities: str | os.PathLike | Iterable[Any]) -> list[Alias]:
     """The rows of a file, or checked ones from dicts, tuples or bare names. Without ids, each name is its own id."""
     if isinstance(entities, str | os.PathLike):
         path = existing_file(entities)
-        aliases = list(_aliases(path, named_records(path, _COLUMNS) or _headless_records(path)))
+        records = named_records(path, _COLUMNS)
+        records = records or delimited_records(path, headless_layout(path, ENTITY_FIELDS, [2, 3], columns=_COLUMNS))
+        aliases = list(_aliases(path, records))
     else:
         rows = (_as_record(row) for row in entities)
         records = picked(((f"row {number}", row) for number, row in enumerate(rows)), _COLUMNS, "the entities")
@@ -69,12 +79,15 @@ def _as_record(row: Any) -> Any:
 
 def aliases_in(triples: Iterable[Triple]) -> list[Alias]:
     """The names that a KB gives its entities: their RDF labels, or else their own strings."""
-    labels: list[Alias] = []
+    labels: dict[str, list[Alias]] = {predicate: [] for predicate in LABELS}
     entities: dict[str, None] = {}
     for head, relation, tail in triples:
-        if relation in LABELS:
-            labels.append((head, tail, None))
+        if relation in labels:
+            labels[relation].append((head, tail, None))
         else:
             entities[head] = entities[tail] = None
-    named = {entity for entity, _, _ in labels}
-    return labels + [(each, local_name(each).replace("_", " "), None) for each in entities if each not in named]
+    *main, others = labels.values()
+    # A literal that repeats a label, as `foaf:name` does, is not a second entity of that name.
+    taken = {each for aliases in main for entity, name, _ in aliases for each in (entity, name)}
+    own: list[Alias] = [(each, local_name(each).replace("_", " "), None) for each in entities if each not in taken]
+    return [*(alias for aliases in main for alias in aliases), *own, *others]

@@ -1,7 +1,9 @@
 """Opening users' files, and writing ours whole or not at all."""
 
 import gzip
+import json
 import os
+import re
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
@@ -44,6 +46,9 @@ def open_text(path: Path) -> Iterator[IO[str]]:
     opener: Any = gzip.open if is_gzip(path) else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
+            if "\0" in file.read(4):  # UTF-16 without its mark, or no text at all
+                raise InputError(f"{path} is not UTF-8 text, since it starts with zero bytes: save it as UTF-8")
+            file.seek(0)
             yield file
     except UnicodeDecodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end + 20].decode(errors="replace")
@@ -75,7 +80,11 @@ def parse_json(path: Path, number: int, text: str) -> Any:
 
 
 def is_json(path: Path) -> bool:
-    return next(numbered_lines(path), (0, ""))[1].lstrip().startswith(("{", "["))
+    """By its name or its first characters. A title such as `[Draft]` is not JSON."""
+    first = next(numbered_lines(path), (0, ""))[1]
+    return format_suffix(path) in (".json", ".jsonl") or bool(
+        re.match(r"""\s*(\{\s*(["'}]|$)|\[\s*([][{]|$))""", first)
+    )
 
 
 def json_values(path: Path) -> Iterator[tuple[str, Any]]:
@@ -113,6 +122,20 @@ def check_output(path: str | os.PathLike, *inputs: str | os.PathLike) -> Path:
     if path.exists() and any(os.path.exists(source) and path.samefile(source) for source in inputs):
         raise InputError(f"{path} is also an input: choose another name for the output")
     return path
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_output(path) as file:
+        file.write(text.encode())
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2))
+
+
+def check_new_folder(folder: Path) -> None:
+    if folder.is_file() or any(folder.glob("*")):
+        raise InputError(f"{folder} is not empty: choose a new folder")
 
 
 @contextmanager

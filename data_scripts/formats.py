@@ -86,7 +86,11 @@ def opennre_rows(record: dict[str, Any]) -> Iterator[Row]:
 _ROLES = {"head": "subject", "tail": "object"}
 SENTENCE_COLUMNS = Columns(
     {"text": ("sentence", "text"), "relation": ("relation", "relations", "label", "predicate", "rel")}
-    | {role: (role, f"{role}_name", f"{role}_entity", other) for role, other in _ROLES.items()}
+    | {"anno_relation_list": ("anno_relation_list",)}
+    | {
+        role: (role, f"{role}_name", f"{role}_entity", other, f"entity{number}")
+        for number, (role, other) in enumerate(_ROLES.items(), 1)
+    }
     | {
         f"{role}_{field}": (f"{role}_{field}", f"{other}_{field}")
         for role, other in _ROLES.items()
@@ -104,13 +108,22 @@ def _offset(cell: Any) -> Any:
     return int(match[1]) if match else cell
 
 
+def _labels(cell: Any) -> list[Any]:
+    """One label, or several as pandas writes a list: `['a', 'b']`."""
+    if isinstance(cell, str) and cell[:1] + cell[-1:] == "[]":
+        return re.findall(r"""[^][,'"]+""", cell)
+    return cell if isinstance(cell, list) else [cell]
+
+
 def table_rows(record: dict[str, Any]) -> Iterator[Row]:
     """A sentence a row, with the fields of `SENTENCE_COLUMNS`. An empty relation is NA; no such column, unlabelled."""
     row = {name: record.get(name) for name in ("text", "language", "source", "valid")}
     if isinstance(row["valid"], str):
         row["valid"] = _TRUTHS.get(row["valid"].lower(), row["valid"])
     if "relation" in record:
-        row["relation"] = "" if record["relation"] is None else record["relation"]
+        row["relation"] = _labels(record["relation"])
+    if record.get("anno_relation_list") not in ("", None):
+        row["anno_relation_list"] = _labels(record["anno_relation_list"])
     for role in _ROLES:
         start, end = (_offset(record.get(f"{role}_{edge}")) for edge in ("start", "end"))
         span = None if start in ("", None) and end in ("", None) else (start, end)

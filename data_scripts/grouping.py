@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from .formats import Row
 from .schema import FEATURES
+from .tables import usual_spellings
 
 SCHEMA = FEATURES.arrow_schema
 _ROWS_PER_BATCH = 20_000
@@ -35,6 +36,12 @@ def _codes(values: pa.Array | np.ndarray) -> np.ndarray:
     return pc.dictionary_encode(values).indices.to_numpy().astype(np.int64)
 
 
+def _in_usual_spelling(names: pa.Array) -> pa.Array:
+    encoded = pc.dictionary_encode(names)
+    counts = dict(zip(encoded.dictionary.to_pylist(), np.bincount(encoded.indices).tolist(), strict=True))
+    return pa.array(usual_spellings(counts).values(), pa.string()).take(encoded.indices)
+
+
 def _first_of_each(bags: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first row of each (bag, key), bag by bag in the order given, and the bag of each."""
     order = np.lexsort((keys, bags))
@@ -54,7 +61,7 @@ def group_rows(rows: Iterable[Row]) -> Iterator[pa.RecordBatch]:
 
     kept, kept_bags = _first_of_each(bags, columns["key"].to_numpy())
     sentence_starts = np.searchsorted(kept_bags, edges)
-    names = pc.list_flatten(columns["relations"])
+    names = _in_usual_spelling(pc.list_flatten(columns["relations"]))
     facts, fact_bags = _first_of_each(bags[pc.list_parent_indices(columns["relations"]).to_numpy()], _codes(names))
     fact_starts = np.searchsorted(fact_bags, edges)
     unlabelled = np.bincount(bags, columns["relations"].is_valid().to_numpy(zero_copy_only=False)) == 0

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -13,12 +14,12 @@ from .rdf import read_ntriples
 from .tables import (
     SEPARATORS,
     Columns,
-    Layout,
     delimited_records,
-    find_separator,
+    headless_layout,
     named_records,
     opening_lines,
     picked,
+    usual_spellings,
     write_table,
 )
 
@@ -27,13 +28,14 @@ logger = logging.getLogger(__name__)
 Triple = tuple[str, str, str]
 
 COLUMNS = ("head", "relation", "tail")
-# An id is preferred to a name, and a `source` beside a `head` is just another column.
+# An entity's id is preferred to its name, and a `source` beside a `head` is just another column.
 _COLUMNS = Columns(
     {
-        column: [f"{each}{ending}" for each in (column, *others) for ending in ("_id", "")]
-        for column, others in zip(
-            COLUMNS, [("subject", "source"), ("predicate", "rel", "property"), ("object", "target")], strict=True
-        )
+        "head": [f"{name}{ending}" for name in ("head", "subject", "entity1", "source") for ending in ("_id", "")],
+        "relation": [
+            f"{name}{ending}" for name in ("relation", "predicate", "rel", "property") for ending in ("", "_id")
+        ],
+        "tail": [f"{name}{ending}" for name in ("tail", "object", "entity2", "target") for ending in ("_id", "")],
     },
     required=COLUMNS,
 )
@@ -55,16 +57,8 @@ def _triples(source: object, records: Iterable[tuple[str, dict[str, Any]]]) -> I
 
 
 def _headless_triples(path: Path, columns: Sequence[str] | None) -> list[Triple]:
-    opening = opening_lines(path)
-    count_line = opening.pop(0)[0] if opening and opening[0][1].strip().isdecimal() else 0  # as in OpenKE's files
-    if not opening:
-        return []
-    if not (separator := find_separator([line for _, line in opening], [3], _SEPARATORS)):
-        raise InputError(
-            f"{path}, line {opening[0][0]}: expected head, relation and tail between tabs, commas or semicolons, or a "
-            f"header that names those columns, not {opening[0][1][:80]!r}"
-        )
-    triples = list(_triples(path, delimited_records(path, Layout(separator, columns or COLUMNS, count_line))))
+    layout = headless_layout(path, columns or COLUMNS, [3], _SEPARATORS, _COLUMNS)
+    triples = list(_triples(path, delimited_records(path, layout)))
     return triples if columns else _in_order(path, triples)
 
 
@@ -87,6 +81,12 @@ def _is_ntriples(path: Path) -> bool:
     return format_suffix(path) == ".nt" or any(line.startswith("<") and line.endswith(" .") for line in statements[:1])
 
 
+def _distinct(triples: Iterable[Triple]) -> list[Triple]:
+    triples = list(triples)
+    spellings = usual_spellings(Counter(relation for _, relation, _ in triples))
+    return list(dict.fromkeys((head, spellings[relation], tail) for head, relation, tail in triples))
+
+
 def load_triples(path: str | os.PathLike, columns: Sequence[str] | None = None) -> list[Triple]:
     """The distinct triples of a delimited, JSON Lines, Parquet or N-Triples file.
 
@@ -100,7 +100,7 @@ def load_triples(path: str | os.PathLike, columns: Sequence[str] | None = None) 
         triples = _triples(path, records)
     else:
         triples = _headless_triples(path, columns)
-    if not (distinct := list(dict.fromkeys(triples))):
+    if not (distinct := _distinct(triples)):
         raise InputError(f"{path} is empty: it holds no triple")
     return distinct
 
@@ -111,7 +111,7 @@ def as_triples(kb: str | os.PathLike | Iterable[Any]) -> list[Triple]:
         return load_triples(kb)
     rows = (row if isinstance(row, Mapping | str) else dict(zip(COLUMNS, row, strict=False)) for row in kb)
     records = picked(((f"triple {number}", row) for number, row in enumerate(rows)), _COLUMNS, "the KB")
-    return list(dict.fromkeys(_triples("the KB", records)))
+    return _distinct(_triples("the KB", records))
 
 
 def write_triples(triples: Iterable[Triple], file: IO[bytes]) -> None:

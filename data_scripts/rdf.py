@@ -10,12 +10,12 @@ import pyoxigraph
 from ..modeling.records import InputError
 from .files import numbered_lines
 
-# Triples with these predicates name an entity, and are not facts to learn.
-LABELS = {
-    "http://www.w3.org/2000/01/rdf-schema#label",
+# Triples with these predicates name an entity, and are not facts to learn. The last gives aliases only.
+LABELS = (
     "http://www.w3.org/2004/02/skos/core#prefLabel",
+    "http://www.w3.org/2000/01/rdf-schema#label",
     "http://www.w3.org/2004/02/skos/core#altLabel",
-}
+)
 _OWN = "urn:bagre:"
 
 

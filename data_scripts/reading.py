@@ -12,7 +12,6 @@ from .tables import delimited_records, find_header
 
 # NYT10 has a few rows whose text lacks a name. More than this share means that the file is not what it seems.
 MAX_SKIPPED_SHARE = 0.02
-_SPANS_CHECKED = 1000
 
 _Record = tuple[str, Callable[[Any], Iterator[Row]], Any]  # where it is, its format's function, and the record
 
@@ -44,10 +43,10 @@ def _value_records(values: Iterator[tuple[str, Any]]) -> Iterator[_Record]:
 def _records(path: Path) -> Iterator[_Record]:
     if format_suffix(path) == ".parquet":
         return _value_records(parquet_rows(path))
-    if layout := find_header(path, SENTENCE_COLUMNS):
-        return ((where, table_rows, record) for where, record in delimited_records(path, layout))
     if is_json(path):
         return _value_records(json_values(path))
+    if layout := find_header(path, SENTENCE_COLUMNS):
+        return ((where, table_rows, record) for where, record in delimited_records(path, layout))
     return ((f"line {number}", lin_rows, line) for number, line in numbered_lines(path))
 
 
@@ -74,12 +73,13 @@ class RowReader:
     def __iter__(self) -> Iterator[Row]:
         records = 0
         audit = SpanAudit()
-        for records, (where, read, record) in enumerate(_records(self.path), 1):
+        for where, read, record in _records(self.path):
+            records += 1
             self.bag_records += read is bag_rows
             try:
                 for row in read(record):
-                    if records <= _SPANS_CHECKED:
-                        audit.add(where, row)
+                    if audit.wants_more:
+                        audit.add_row(where, row)
                     yield row
             except InputError as error:
                 # A row of a per-sentence file can go. A bag cannot: `predict` owes a row for each.

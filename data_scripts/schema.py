@@ -2,6 +2,8 @@
 
 from datasets import Features, List, Value
 
+SPLITS = ("train", "validation", "test")
+
 _STRING = Value("string")
 _ENTITY = {"id": _STRING, "name": _STRING, "type": _STRING}
 _SPAN = List(Value("int32"))  # [start, end), in characters

@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import logging
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -15,7 +16,9 @@ from typing import IO, Any, NamedTuple
 from ..modeling.records import InputError
 from .files import MAX_LINE, format_suffix, is_json, json_values, numbered_lines, parquet_rows
 
-SEPARATORS = "\t;,|"
+logger = logging.getLogger(__name__)
+
+SEPARATORS, _NO_SEPARATOR = "\t;,|", "\x1f"
 _LINES_INSPECTED, _LONGEST_INSPECTED = 50, 10_000
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 # A spreadsheet would compute such a cell. An apostrophe before it keeps it text, and is taken off again in reading.
@@ -30,6 +33,7 @@ class Columns:
 
     headings: Mapping[str, Sequence[str]]
     required: Collection[str]
+    alternatives: Sequence[Collection[str]] = ()  # other sets of fields that are enough
 
     @lru_cache(maxsize=256)  # noqa: B019  # the few instances live as long as the process
     def fields(self, names: tuple[Any, ...]) -> tuple[str | None, ...]:
@@ -41,7 +45,7 @@ class Columns:
         return tuple(map(chosen.get, plain))
 
     def is_header(self, names: Iterable[Any]) -> bool:
-        return set(self.fields(tuple(names))).issuperset(self.required)
+        return any(map(set(self.fields(tuple(names))).issuperset, (self.required, *self.alternatives)))
 
     def pick(self, record: Mapping[Any, Any]) -> dict[str, Any]:
         return {field: value for field, value in zip(self.fields(tuple(record)), record.values(), strict=True) if field}
@@ -91,20 +95,23 @@ def opening_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def find_header(path: Path, columns: Columns, separators: str = SEPARATORS) -> Layout | None:
+    widest = 0  # of the lines above
     for number, line in opening_lines(path):
-        for separator in separators:
-            if columns.is_header(header := [cell.strip() for cell in _trimmed(_line_cells(line, separator))]):
-                fields = columns.fields(tuple(header))
-                if twice := [
-                    name for name, field in zip(header, fields, strict=True) if field and fields.count(field) > 1
-                ]:
+        splits = {each: [cell.strip() for cell in _trimmed(_line_cells(line, each))] for each in separators}
+        for separator, header in splits.items():
+            fields = columns.fields(tuple(header))
+            # One heading below other rows is more likely a cell that happens to say `name` or `text`.
+            if columns.is_header(header) and (sum(map(bool, fields)) > 1 or widest < len(header)):
+                if twice := [field for field in fields if field and fields.count(field) > 1]:
                     raise InputError(f"{path}, line {number}: two columns are called {twice[0]}: rename or remove one")
-                return Layout(separator, fields, number, header, f"{separator} " in line)
+                return Layout(
+                    separator if separator in line else _NO_SEPARATOR, fields, number, header, f"{separator} " in line
+                )
+        widest = max(widest, *map(len, splits.values()))
     return None
 
 
-def find_separator(lines: Sequence[str], widths: Collection[int], separators: str = SEPARATORS) -> str | None:
-    """For a table without a header: the first separator that gives most lines one of these numbers of cells."""
+def _find_separator(lines: Sequence[str], widths: Collection[int], separators: str) -> str | None:
     for separator in separators:
         counts = [count for line in lines if (count := len(_trimmed(_line_cells(line, separator))))]
         if 2 * sum(count in widths for count in counts) >= len(counts) > 0:
@@ -112,6 +119,41 @@ def find_separator(lines: Sequence[str], widths: Collection[int], separators: st
         if separator == "\t" and 2 * counts.count(1) < len(counts):  # names hold commas more often than tabs
             break
     return None
+
+
+def headless_layout(
+    path: Path,
+    fields: Sequence[str],
+    widths: Collection[int],
+    separators: str = SEPARATORS,
+    columns: Columns | None = None,
+) -> Layout:
+    """For a table without a header, the first separator that gives most lines one of these numbers of cells."""
+    opening = opening_lines(path)
+    count_line = opening.pop(0)[0] if opening and opening[0][1].strip().isdecimal() else 0  # as in OpenKE's files
+    if not opening:
+        raise InputError(f"{path} is empty")
+    number, line = opening[0]
+    if not (separator := _find_separator([line for _, line in opening], widths, separators)):
+        header = f", or a header with {', '.join(columns.required)}" if columns else ""
+        raise InputError(
+            f"{path}, line {number}: expected {', '.join(fields)} between tabs, commas or semicolons{header}, "
+            f"not {line[:80]!r}"
+        )
+    # A header that lacks a column must not be read as a row.
+    if columns and 2 * sum(map(bool, found := columns.fields(tuple(_line_cells(line, separator))))) >= len(found):
+        missing = " or ".join(field for field in columns.required if field not in found)
+        raise InputError(f"{path}, line {number}: this header has no column called {missing}: rename one")
+    return Layout(separator, fields, count_line)
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Each relation's most common spelling, of those that differ only in letter case."""
+    usual = {name.casefold(): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+    spellings = {name: usual[name.casefold()] for name in counts}
+    if changed := [f"{name!r} as {spelling!r}" for name, spelling in spellings.items() if name != spelling]:
+        logger.warning("Reading the relation %.300s", ", ".join(changed))
+    return spellings
 
 
 def _rows(path: Path, layout: Layout) -> Iterator[tuple[int, str, list[str]]]:
@@ -132,8 +174,12 @@ def _rows(path: Path, layout: Layout) -> Iterator[tuple[int, str, list[str]]]:
         with suppress(csv.Error):
             cells = _cells(line, layout.separator, layout.is_spaced, following())
         # A quote that is never closed must not swallow the rows after it.
-        tabs = [each.count("\t") for each in (line, *(each for _, each in taken))] if taken else []
-        if cells is None or tabs.count(max(len(layout.fields) - 1, 1)) > 1:
+        tabs = (
+            [each.count("\t") for each in (line, *(each for _, each in taken))]
+            if taken and layout.separator == "\t"
+            else []
+        )
+        if cells is None or tabs.count(len(layout.fields) - 1) > 1:
             put_back.extendleft(reversed(taken))
             cells = _line_cells(line, layout.separator, layout.is_spaced)
         taken.clear()
@@ -145,7 +191,9 @@ def delimited_records(path: Path, layout: Layout) -> Iterator[tuple[str, dict[st
     places = [(place, field) for place, field in enumerate(layout.fields) if field]
     width, header = len(layout.fields), list(layout.header)
     for number, line, cells in _rows(path, layout):
-        if not cells or cells == header:  # files joined end to end repeat their header
+        if (
+            not cells or [cells[0].lstrip("\ufeff"), *cells[1:]] == header
+        ):  # files joined end to end repeat their header
             continue
         if len(cells) > width:
             raise InputError(
@@ -176,10 +224,10 @@ def named_records(path: Path, columns: Columns, separators: str = SEPARATORS) ->
     """The records of Parquet, JSON, or delimited text with a header. None for text without one."""
     if format_suffix(path) == ".parquet":
         return picked(parquet_rows(path), columns, path)
-    if format_suffix(path) not in (".json", ".jsonl") and (layout := find_header(path, columns, separators)):
-        return delimited_records(path, layout)
-    is_table = format_suffix(path) in (".csv", ".tsv")
-    return picked(json_values(path), columns, path) if is_json(path) and not is_table else None
+    if is_json(path):
+        return picked(json_values(path), columns, path)
+    layout = find_header(path, columns, separators)
+    return delimited_records(path, layout) if layout else None
 
 
 def as_text(cell: Any) -> Any:

@@ -66,7 +66,10 @@ def is_whole_words(text: str, span: Span) -> bool:
 
 
 def whole_words_in_any_case(text: str, name: str) -> list[Span]:
-    spans = (match.span() for match in re.finditer(re.escape(name), text, re.IGNORECASE))
+    """Also with other white space, and with accents as characters of their own."""
+    forms = {name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))}
+    pattern = "|".join(r"\s+".join(map(re.escape, form.split())) for form in sorted(forms))
+    spans = (match.span() for match in re.finditer(pattern, text, re.IGNORECASE) if match[0])
     return [span for span in spans if is_whole_words(text, span)]
 
 

@@ -1,5 +1,6 @@
 # Rathore et al. (2021), Table 3, mBERT+Att: AUC .806, micro-F1 .741, macro-F1 .676 on DiS-ReX.
 # The settings are the defaults of DiS-ReX's released code.
+# Compare with auc_trapezoid, max_micro_f1 and max_macro_f1.
 # bagre train recipes/rathore2021-disrex-att.yaml --data_dir DIR
 method: att
 dataset_name: disrex

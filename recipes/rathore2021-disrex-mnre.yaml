@@ -1,5 +1,6 @@
 # Rathore et al. (2021), Table 3, mBERT+MNRE: AUC .817, micro-F1 .759, macro-F1 .706 on DiS-ReX.
 # The settings are the defaults of DiS-ReX's released code.
+# Compare with auc_trapezoid, max_micro_f1 and max_macro_f1.
 # bagre train recipes/rathore2021-disrex-mnre.yaml --data_dir DIR
 method: mnre
 dataset_name: disrex

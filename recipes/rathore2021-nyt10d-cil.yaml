@@ -1,5 +1,6 @@
 # Rathore et al. (2021), Table 1, CIL: AUC .508 on NYT10d.
 # The settings are those of CIL's released code.
+# Compare with auc_trapezoid.
 # bagre train recipes/rathore2021-nyt10d-cil.yaml
 method: cil
 dataset_name: nyt10d

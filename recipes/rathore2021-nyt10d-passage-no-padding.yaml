@@ -1,5 +1,6 @@
 # Rathore et al. (2021), §4.1.2, Passage-Att without padding, 3.5 points below Table 1: AUC .483 on NYT10d.
 # Settings that the paper leaves out are its released code's.
+# Compare with auc_trapezoid.
 # bagre train recipes/rathore2021-nyt10d-passage-no-padding.yaml
 method: passage
 dataset_name: nyt10d

@@ -1,5 +1,6 @@
 # Rathore et al. (2021), Table 2, BERT+Att: AUC .512, micro-F1 .541, macro-F1 .258 on NYT10m.
 # The figures are from Gao et al. (2021), and the settings are OpenNRE's defaults.
+# Compare with auc_trapezoid, max_micro_f1 and max_macro_f1.
 # bagre train recipes/rathore2021-nyt10m-att.yaml
 method: att
 dataset_name: nyt10m

@@ -1,5 +1,6 @@
 # Rathore et al. (2021), Table 2, BERT+One: AUC .581, micro-F1 .619, macro-F1 .339 on NYT10m.
 # The figures are from Gao et al. (2021), and the settings are OpenNRE's defaults.
+# Compare with auc_trapezoid, max_micro_f1 and max_macro_f1.
 # bagre train recipes/rathore2021-nyt10m-one.yaml
 method: one
 dataset_name: nyt10m

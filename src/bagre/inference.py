@@ -70,7 +70,7 @@ def short_names(models: Sequence[str]) -> list[str]:
 def model_files(name_or_path: str) -> list[Path]:
     """The files that make up a model in a local folder."""
     patterns = ("*config.json", "tokenizer*", "*_results.json", "*.safetensors", "*.py", "README.md", "*.svg")
-    return [path for pattern in patterns for path in Path(name_or_path).glob(pattern)]
+    return sorted({path for pattern in patterns for path in Path(name_or_path).glob(pattern)})
 
 
 def _rank_and_world() -> tuple[int, int]:

@@ -1,6 +1,6 @@
-"""Users' sentences in a page."""
+"""Sentences, figures and tables in a page."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -22,3 +22,12 @@ def marked_html(sentence: Mapping[str, Any]) -> Markup:
         roles = " ".join(role for role in ("head", "tail") if sentence[role][0] <= start < sentence[role][1])
         parts.append(Markup('<mark class="{}">{}</mark>').format(roles, text[start:end]) if roles else text[start:end])
     return Markup().join(parts)
+
+
+def figure(value: float | None) -> str:
+    return "–" if value is None else format(value, "," if isinstance(value, int) else ".3f")
+
+
+def markdown_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    header, *lines = (f"| {' | '.join(cells)} |" for cells in (columns, *rows))
+    return "\n".join([header, "|---" * len(columns) + "|", *lines])

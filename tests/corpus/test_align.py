@@ -66,12 +66,22 @@ def test_an_rdf_kb_names_its_own_entities(tmp_path):
 
 
 def test_mistakes_lose_nothing(run, tmp_path):
-    (tmp_path / "train.jsonl").write_text('{"text": "ann left rome."}\n')
     with pytest.raises(InputError, match=r"(?s)--ignore_case.*'Ann'.*ann left rome"):
         bagre.align(["ann left rome."], [("Ann", "left", "Rome")], tmp_path)
     with pytest.raises(InputError, match="none of the entities' ids, which are like"):
         bagre.align(["Ann left Rome."], [("Ann", "left", "Rome")], tmp_path, [("Q1", "Ann"), ("Q2", "Rome")])
     with pytest.raises(InputError, match="corpus is empty"):
         bagre.align([" "], [("Ann", "left", "Rome")], tmp_path)
+    (tmp_path / "train.jsonl").write_text('{"text": "ann left rome."}\n')
+    assert "did not write it" in run.error("align", sample.CORPUS, "--kb", sample.KB, "-o", tmp_path)
     assert "also an input" in run.error("align", tmp_path / "train.jsonl", "--kb", sample.KB, "-o", tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ['{"text": "ann left rome."}\n']
+
+
+def test_a_document_s_names_and_types_outrank_the_kb_s_bare_ids(tmp_path):
+    mentions = [{"id": "P7", "name": "Ann Lee", "type": "person", "start": 0, "end": 3}, {"start": 9, "end": 13}]
+    bagre.align([{"text": "Ann left Rome.", "mentions": mentions}], [("P7", "left", "Rome")], tmp_path)
+    assert read(tmp_path)["train"]["P7", "Rome"]["head"] == {"id": "P7", "name": "Ann Lee", "type": "person"}
+    short = [{"start": 0, "end": 2}, {"start": 9, "end": 12}]
+    with pytest.raises(InputError, match=r"item 0: .*Are the ends inclusive"):
+        bagre.align([{"text": "Ann left Rome.", "mentions": short}], [("Ann", "left", "Rome")], tmp_path)

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from bagre import InputError
 from bagre.corpus import scanning
+from bagre.corpus.mentions import MentionFinder
 from bagre.corpus.names import AMBIGUOUS, Gazetteer
 from bagre.corpus.pooling import database
-from bagre.corpus.sentences import MAX_CHARACTERS, MAX_MENTIONS
+from bagre.corpus.sentences import MAX_CHARACTERS, MAX_MENTIONS, sentence_starts
 from bagre.data_scripts import documents
 from bagre.data_scripts.documents import Corpus
 from bagre.data_scripts.entities import load_aliases
@@ -63,7 +64,7 @@ def test_finding_agrees_with_a_plain_search(names, text):
 def pooled(tmp_path_factory):
     def scan(corpus, entities, max_sentences=200):
         folder, gazetteer = tmp_path_factory.mktemp("it's [a] scan"), Gazetteer(load_aliases(entities))
-        scanning.Scanner(gazetteer).write(Corpus(corpus), folder)
+        scanning.Scanner(MentionFinder(gazetteer)).write(Corpus(corpus), folder)
         scan.counts = scanning.scan_counts(folder)
         with database(folder) as db:
             db.load(folder, gazetteer, [])
@@ -146,3 +147,23 @@ def test_draws_are_uniform_and_differ_by_seed():
     first, second = (scanning._pair_draws(low, high, seed) for seed in (1, 2))
     assert np.abs(np.histogram(first, 10, (0, 1))[0] / len(first) - 0.1).max() < 0.01
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.03
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Ann in Rome\n", "Bo in Oslo\n", "Cy in Bonn"],
+        ["Ann joined Acme Inc.\n", 'Bo said "go.\n', 'Cy said no".'],
+        ["\n A title\n \t\n", "Dr. Ann was born in\nRome, in the\nspring. ", "Bo left."],
+        ["北京是中国的首都。"] * 1500,
+    ],
+    ids=["lines", "marks", "wrapped", "long"],
+)
+def test_where_sentences_start(sentences):
+    assert sentence_starts("".join(sentences), "en") == [0, *itertools.accumulate(map(len, sentences[:-1]))]
+
+
+def test_json_lines_under_any_name_and_indented_paragraphs_in_a_csv(tmp_path):
+    (tmp_path / "wiki_00").write_text('{"id": "a", "text": "Ann."}\n')
+    (tmp_path / "a.csv").write_text('id,text\n1,"\tAnn.\n\tBo."\n')
+    assert [each.text for name in ("wiki_00", "a.csv") for each in Corpus(tmp_path / name)] == ["Ann.", "\tAnn.\n\tBo."]

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import datasets
 import pytest
+from huggingface_hub import ModelCard
 
 from bagre import InputError, load_benchmark
 from bagre.data_scripts import bag_statistics
@@ -125,3 +126,25 @@ def test_training_by_name(run, encoder, fewrel_files, tmp_path):
     run("train", "--model_name_or_path", encoder(), *flags)
     results = json.loads((tmp_path / "all_results.json").read_text())
     assert (results["eval_bags"], results["test_bags"], results["test_noise_ratio"]) == (12, 12, 0.5)
+
+
+def test_a_file_replaces_a_split_and_the_card_says_so(run, encoder, tmp_path):
+    write_layout("gids", tmp_path)
+    (tmp_path / "test.tsv").rename(tmp_path / "mine.tsv")
+    flags = ["--dataset_name", "gids", "--data_dir", tmp_path, "--test_file", tmp_path / "mine.tsv"]
+    run(
+        "train",
+        "--model_name_or_path",
+        encoder(),
+        *flags,
+        "--max_steps=1",
+        "--encoder_dropout=0",
+        "--output_dir",
+        tmp_path / "out",
+    )
+    card = ModelCard.load(tmp_path / "out" / "README.md")
+    assert {each.dataset_split: each.dataset_name for each in card.data.eval_results} == {
+        "validation": "gids",
+        "test": "custom",
+    }
+    assert all(flag in card.text for flag in ("--dataset_name gids", "--test_file TEST", "--encoder_dropout 0.0"))

@@ -104,7 +104,7 @@ SPANS = "text,head,tail,head_start,head_end,tail_start,tail_end\n"
     [
         ("sentence,head,tail,relation\n", "is empty"),
         ("sentence,head,tail,relation\nAnn, said Bo,Ann,Bo,r\n", "line 2: 5 cells between ','.*quotes"),
-        ("sentence,entity1,entity2\nAnn met Bo,Ann,Bo\n", "line 1: expected .*a header with the columns"),
+        ("sentence,first,second\nAnn met Bo,Ann,Bo\n", "line 1: expected .*a header with the columns"),
         ("sentence,head,tail,Head\nAnn met Bo,Ann,Bo,Bo\n", "line 1: two columns are called head"),
         ("text,head,tail\n\nAnn met Bo,,Bo\n", "line 3: the head has neither"),
         (SPANS + "Ann met Bob,Ann,Bob,0,x,8,11\n", "line 2: the head span must be two whole numbers"),
@@ -169,6 +169,41 @@ def test_entities(read, content):
 
 def test_a_list_of_names_needs_its_header(read):
     assert read("Name\nParis, Texas\n", load_aliases) == [("Paris, Texas", "Paris, Texas", None)]
-    for content, message in (("Ann\nBo\n", "needs the header `name`"), ("id,name\n1,\n", "line 2"), ("", "is empty")):
+    for content, message in (
+        ("Ann\nBo\n", "a header with name"),
+        ("id,type\n1,town\n", "no column called name"),
+        ("id,name\n1,\n", "line 2"),
+        ("", "is empty"),
+    ):
         with pytest.raises(InputError, match=message):
             read(content, load_aliases)
+
+
+def test_a_relation_typed_in_another_case_and_a_name_with_other_spaces(read, caplog):
+    rows = ["Zo\u00eb\u00a0Vex met Bo,Zoe\u0308 Vex,Bo,Met", "Al met Bo,Al,Bo,met", "Cy met Bo,Cy,Bo,met"]
+    bags = read("\n".join([",".join(HEADER), *rows]))
+    assert list(bags["relations"]) == [["met"]] * 3 and bags[0]["sentences"][0]["head"] == [0, 7]
+    assert "'Met' as 'met'" in caplog.text
+    assert {triple[1] for triple in read("head,relation,tail\na,Met,b\nc,met,b\nd,met,b", load_triples)} == {"met"}
+    with pytest.raises(InputError, match="no column called relation"):
+        read("head,tail,kind\na,b,met\n", load_triples)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("P1,Ann,person\nP2,Name,town\n", [("P1", "Ann", "person"), ("P2", "Name", "town")]),
+        ("entity,label\nAnn,PERSON\n", [("Ann", "Ann", "PERSON")]),
+        ("qid,label,aliases\nQ1,Ann,A|Annie\n", [("Q1", name, None) for name in ("Ann", "A", "Annie")]),
+        ("entity,name\nQ1,Ann\n", [("Q1", "Ann", None)]),
+    ],
+)
+def test_entities_under_other_headings(read, content, expected):
+    assert read(content, load_aliases) == expected
+
+
+def test_lists_of_labels(read):
+    bags = read("text,head,tail,relations\nA met B,A,B,\"['x y', 'z']\"\nA met B,B,A,[]\n")
+    assert list(bags["relations"]) == [["x y", "z"], []]
+    row = {"text": "A met B", "head": "A", "tail": "B", "relation": "NA", "anno_relation_list": ["x"]}
+    assert read(json.dumps(row))[0]["relations"] == ["x"]

@@ -33,6 +33,7 @@ def test_the_card_has_the_run_s_figures_and_nothing_private(trained, train_bags,
             private not in (trained / name).read_text()
             for name in ("README.md", "config.json", "tokenizer_config.json")
         )
+    assert "fictional" in card.text
     model, _, args = train.parse(shlex.split(block(card.text, "sh").replace("\\\n", ""))[2:])
     assert (model.method, args.num_train_epochs, args.learning_rate, args.dtype) == ("att", 12, 3e-3, "float32")
 

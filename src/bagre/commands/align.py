@@ -24,5 +24,6 @@ def parse(arguments: list[str], **options: Any) -> argparse.Namespace:
 
 
 def run(options: argparse.Namespace, results: TextIO) -> None:
-    print_table(align(**vars(options)), results)
-    logger.info("To train on these bags: bagre train --data_dir %s", shlex.quote(options.output_dir))
+    print_table(funnel := align(**vars(options)), results)
+    if funnel["validation"]["positive_bags"]:
+        logger.info("To train on these bags: bagre train --data_dir %s", shlex.quote(options.output_dir))

@@ -31,4 +31,7 @@ def run(options: argparse.Namespace, results: TextIO) -> None:
         raise InputError(f"there is no port {options.port}: the last is 65535")
     from ..demo.app import launch
 
-    launch(options.models, options.ner_model, server_name="127.0.0.1", server_port=options.port)
+    try:
+        launch(options.models, options.ner_model, server_name="127.0.0.1", server_port=options.port)
+    except OSError as error:
+        raise InputError(f"the demo could not start, so try another --port ({error!s:.60})") from None

@@ -37,6 +37,8 @@ def run(options: argparse.Namespace, results: TextIO) -> None:
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{page}: end the report's name in .html. Its figures are written beside it, as .json")
     numbers = check_output(page.with_suffix(".json"), *inputs)
+    if numbers.exists() and not page.exists():
+        raise InputError(f"{numbers} exists, and belongs to no report: choose another name")
     state = process_state(options.int8)
     bags, known = labelled(load_bags(options.bags), options.bags), list(map(load_bags, options.train_file))
     scorers = {}

@@ -40,15 +40,22 @@ def run(options: argparse.Namespace, results: TextIO) -> None:
         raise InputError("a study runs in one process. For several GPUs, start it on each with other --only parts")
     if own := [name for name in _SET_BY_EACH_RUN if getattr(model, name) is not None]:
         raise InputError(f"each run of a study sets its own --{own[0]}: leave it out")
-    has_data = dict.fromkeys(hu.PARTS, options.bagrel) | dict.fromkeys(
-        rathore.PARTS, files.train_file or files.dataset_name or files.data_dir
-    )
+    if training.push_to_hub or any(flag.startswith("--output_dir") for flag in options.flags):
+        raise InputError("a study keeps its runs in the folder of -o: leave out --push_to_hub and --output_dir")
+    has_data = dict.fromkeys(hu.PARTS, options.bagrel)
+    has_data |= dict.fromkeys(hu.NEED_A_GRAPH, options.bagrel and (options.bagrel / "kg.tsv").exists())
+    has_data |= dict.fromkeys(rathore.PARTS, files.train_file or files.dataset_name or files.data_dir)
     parts = options.only or [part for part in PARTS if has_data[part]]
     if not parts or not all(has_data[part] for part in parts):
-        raise InputError("Hu's parts need --bagrel. Rathore's need --train_file and --test_file, or --dataset_name")
+        raise InputError(
+            "Hu's parts need --bagrel, built with --kb for Table 3 and Figure 5. Rathore's need --train_file and "
+            "--test_file, or --dataset_name"
+        )
+    if model.classifier_dropout is not None and not rathore.PARTS.keys().isdisjoint(parts):
+        raise InputError("Rathore's parts train passage models, which have no --classifier_dropout")
 
     lab = Lab(options.output, options.flags, list(dict.fromkeys(options.seeds)))
-    lab.pin("settings", asdict(model) | training.decisive())
+    lab.pin("settings", asdict(model) | training.as_flags())
     if not hu.PARTS.keys().isdisjoint(parts):
         lab.pin("BagRel files", hu.data_key(options.bagrel))
     if not rathore.PARTS.keys().isdisjoint(parts):
@@ -57,7 +64,7 @@ def run(options: argparse.Namespace, results: TextIO) -> None:
         lab.pin("bags", rathore.data_key(splits))
     for part in parts:
         section = hu.PARTS[part](lab, options.bagrel) if part in hu.PARTS else rathore.PARTS[part](lab, splits)
-        section.save(options.output, part)
-        page = join_sections(options.output, PARTS)
+        section.save(options.output, part, lab.seeds)
+        page = join_sections(options.output, PARTS, model.model_name_or_path)
         print(section.markdown(), file=results, flush=True)
     logger.info("The tables and plots are in %s", page)

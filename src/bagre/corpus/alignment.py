@@ -13,15 +13,17 @@ from ..data_scripts.entities import aliases_in, load_aliases
 from ..data_scripts.files import atomic_output, check_output
 from ..data_scripts.knowledge_base import Triple, as_triples, write_triples
 from ..data_scripts.rdf import LABELS
+from ..data_scripts.schema import SPLITS
 from ..data_scripts.writing import write_json_lines
 from ..modeling import InputError
+from .mentions import MentionFinder
 from .names import Gazetteer, entity_keys
 from .pooling import MAX_SENTENCES, Database, database
 from .scanning import Scanner, scan_counts
 
 logger = logging.getLogger(__name__)
 
-SPLITS, TRAINING_KB = ("train", "validation", "test"), "train_kb.tsv"
+TRAINING_KB = "train_kb.tsv"
 NA_RATIO, HELD_OUT_SHARE = 3.0, 0.1
 _MAX_HELD_OUT_PAIRS = 50_000  # validation is scored after every epoch
 
@@ -54,7 +56,7 @@ def _split(db: Database, share: float | None, na_ratio: float) -> None:
     if share is None:
         share = min(HELD_OUT_SHARE, _MAX_HELD_OUT_PAIRS / (related + db.count("unrelated")))
     if not (held := min(max(round(share * related), 1), (related - 1) // 2)):
-        logger.warning("Only %d pairs have a relation, too few to hold any out: validation and test are empty", related)
+        logger.warning("Only %d pairs have a relation, too few to train on: validation and test are empty", related)
     db.run(
         """
         CREATE TABLE sides AS
@@ -163,13 +165,15 @@ def align(
         raise InputError(f"{folder} is a file: name a folder")
     inputs = [*documents.files.values(), *(each for each in (kb, entities) if isinstance(each, str | os.PathLike))]
     paths = [check_output(folder / name, *inputs) for name in (*(f"{split}.jsonl" for split in SPLITS), TRAINING_KB)]
+    if not paths[-1].exists() and (foreign := [path for path in paths if path.exists()]):
+        raise InputError(f"{foreign[0]} exists, and `bagre align` did not write it: choose another folder")
     if not (triples := as_triples(kb)):
         raise InputError("the KB holds no triple")
     gazetteer = Gazetteer(aliases_in(triples) if entities is None else load_aliases(entities), ignore_case)
 
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as name, database(work := Path(name)) as db:
-        Scanner(gazetteer, None, language, seed).write(documents, work)
+        Scanner(MentionFinder(gazetteer), language, seed).write(documents, work)
         funnel: dict[str, Any] = scan_counts(work)
         db.load(work, gazetteer, triples)
         del gazetteer  # the largest thing in memory

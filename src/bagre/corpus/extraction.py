@@ -12,17 +12,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from accelerate import PartialState
 
+from .. import __version__
 from ..data_scripts.documents import Corpus
 from ..data_scripts.entities import aliases_in, load_aliases
 from ..data_scripts.files import atomic_output, check_output
 from ..data_scripts.knowledge_base import Triple, as_triples
-from ..data_scripts.loading import CHECKED_FILE
+from ..data_scripts.loading import CHECKED_FILE, content_digest
 from ..inference import load_scorer, model_files, score_batches
 from ..launch import process_state
 from ..modeling import InputError, Scorer
 from ..modeling.scoring import BATCH_SIZE
 from ..tokenized import tokenized
 from .filters import add_allowed_types, check_known_facts, choose_threshold
+from .mentions import MentionFinder
 from .names import Gazetteer, entity_keys
 from .pooling import MAX_SENTENCES, POOLED, Database, database
 from .scanning import Scanner, scan_counts
@@ -129,7 +131,7 @@ def extract(
     *,
     threshold: float | None = None,
     precision: float | None = None,
-    ner_model: str | Tagger | None = None,
+    ner_model: str | os.PathLike | Tagger | None = None,
     max_sentences: int = MAX_SENTENCES,
     ignore_case: bool = False,
     language: str = "en",
@@ -162,14 +164,26 @@ def extract(
     triples = [] if kb is None else as_triples(kb)
     aliases = aliases_in(triples) if entities is None else load_aliases(entities)
     tagger = ner_model or (DEFAULT_TAGGER if entities is None else None)
-    tagger = Tagger(tagger, state.device, dtype) if isinstance(tagger, str) else tagger
-    settings = [threshold, tagger and tagger.name, max_sentences, ignore_case, language, scorer.dtype, int8, batch_size]
+    tagger = Tagger(str(tagger), state.device, dtype) if isinstance(tagger, str | os.PathLike) else tagger
+    settings = [
+        threshold,
+        tagger and (tagger.name, content_digest(*model_files(tagger.name))),
+        __version__,
+        max_sentences,
+        ignore_case,
+        language,
+        scorer.dtype,
+        int8,
+        batch_size,
+    ]
     key = digest([model_digest(scorer), corpus_digest(documents), aliases, triples, settings]) if output else ""
 
     result = Extraction({})
     with workspace(output, key, state) as work, database(work) as db:
         gazetteer = Gazetteer(aliases, ignore_case)
-        Scanner(gazetteer, tagger, language).write(documents, work, state.process_index, state.num_processes)
+        Scanner(MentionFinder(gazetteer, tagger), language).write(
+            documents, work, state.process_index, state.num_processes
+        )
         state.wait_for_everyone()
         result.funnel.update(scan_counts(work))
         if state.is_main_process:

@@ -39,14 +39,23 @@ def _relations(config: Any) -> list[str]:
 
 
 def check_known_facts(db: Database, config: Any) -> None:
-    """Say so when the KB cannot remove anything."""
-    relations = {name for (name,) in db.run("SELECT DISTINCT relation FROM facts").fetchall()}
-    if relations.isdisjoint(_relations(config)):
-        theirs, ours = sorted(relations)[:3], _relations(config)[:3]
-        logger.warning("The KB filter is off: the KB has relations like %s, and the model like %s", theirs, ours)
-    elif db.count("pairs") and not db.count("ordered SEMI JOIN known ON head = key"):
-        ids = [each for (each,) in db.run("SELECT id FROM entities SEMI JOIN ordered ON head = key LIMIT 3").fetchall()]
-        logger.warning("The KB filter is off: the KB has none of the ids found in the text, such as %s", ids)
+    """Say so where the KB cannot remove anything."""
+    relations = _values(db, "SELECT DISTINCT relation FROM facts")
+    if lacking := [relation for relation in _relations(config) if relation not in relations]:
+        logger.warning(
+            "The KB filter is off for %.200s: the KB has relations like %s", ", ".join(lacking), sorted(relations)[:5]
+        )
+    for role in ("head", "tail") if db.count("pairs") else ():
+        if not db.count(f"ordered SEMI JOIN kb USING ({role})"):
+            ids = sorted(_values(db, "SELECT id FROM entities SEMI JOIN ordered ON head = key LIMIT 3"))
+            logger.warning(
+                "The KB filter is off: none of the KB's %ss is an id found in the text, such as %s", role, ids
+            )
+            break
+
+
+def _values(db: Database, query: str) -> set[str]:
+    return {value for (value,) in db.run(query).fetchall() if value is not None}
 
 
 def add_allowed_types(db: Database, config: Any) -> None:
@@ -54,7 +63,7 @@ def add_allowed_types(db: Database, config: Any) -> None:
 
     "" is an entity without a type, which fits anywhere.
     """
-    types = {name for (name,) in db.run("SELECT DISTINCT lower(type) FROM entities WHERE type NOT NULL").fetchall()}
+    types, tags = (_values(db, f"SELECT DISTINCT lower(type) FROM {table}") for table in ("entities", "described"))
     seen = defaultdict(set)
     for relation, pairs in (config.type_pairs or {}).items():
         seen[relation] = {(head.lower(), tail.lower()) for head, tail in pairs}
@@ -67,6 +76,12 @@ def add_allowed_types(db: Database, config: Any) -> None:
 
     # Types that are spelled another way here must not remove a relation: `PER` is `person`.
     familiar = {name for pairs in seen.values() for pair in pairs for name in pair}
+    untyped = {""}
+    if familiar and (foreign := tags & types) and tags.isdisjoint(familiar):
+        logger.warning(
+            "The type filter is off for the mentions of types %s, which training never saw", sorted(foreign)[:5]
+        )
+        untyped, types = untyped | foreign, types - foreign
     allowed: set[tuple[str, str, str]] = set()
     free = []
     for relation in _relations(config):
@@ -74,7 +89,7 @@ def add_allowed_types(db: Database, config: Any) -> None:
         if not (can_occur or (seen[relation] and types <= familiar)):
             free.append(relation)
         for pair in [("", "")] if relation in free[-1:] else seen[relation]:
-            heads, tails = ({"", name} if name else {"", *types} for name in pair)
+            heads, tails = (untyped | ({name} if name else types) for name in pair)
             allowed.update(product(heads, [relation], tails))
     if types and free:
         logger.warning(
@@ -83,4 +98,6 @@ def add_allowed_types(db: Database, config: Any) -> None:
             sorted(types)[:5],
             sorted(familiar - {""})[:5] or "none",
         )
+    elif unfamiliar := types - familiar:
+        logger.warning("No relation was seen with the types %s, so their entities are left out", sorted(unfamiliar)[:5])
     db.add_table("allowed", pa.table(list(zip(*allowed, strict=True)), ["head_type", "relation", "tail_type"]))

@@ -5,6 +5,8 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
+from threading import Lock
 
 import numpy as np
 import pyarrow as pa
@@ -56,7 +58,7 @@ class Gazetteer:
     """
 
     def __init__(self, aliases: Sequence[Alias], ignore_case: bool = False) -> None:
-        self.ignore_case = ignore_case
+        self.ignore_case, self._building = ignore_case, Lock()
         # Filled in as characters turn up.
         self._folded, self._kinds = np.zeros(sys.maxunicode + 1, "<u4"), np.zeros(sys.maxunicode + 1, np.uint8)
         self.entities = entity_table(_merged(aliases))
@@ -74,9 +76,10 @@ class Gazetteer:
         codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
         for code in np.unique(codes[self._kinds[codes] == 0]).tolist():
             character = " " if chr(code).isspace() else _ALIKE.get(chr(code), chr(code))
-            folded = self._folded[code] = ord(character.lower()[0] if self.ignore_case else character)
-            self._kinds[code], self._kinds[folded] = character_kind(character), character_kind(chr(folded))
-            self._folded[folded] = folded
+            folded = ord(character.upper()[0].lower()[0] if self.ignore_case else character)
+            # The kinds come last: to another thread, they say that a character is known.
+            self._folded[[code, folded]] = folded
+            self._kinds[[code, folded]] = character_kind(chr(folded))
         codes = self._folded[codes]
         is_repeat = np.concatenate([[False], (codes[1:] == _SPACE) & (codes[:-1] == _SPACE)])[: len(codes)]
         places = np.flatnonzero(~is_repeat)
@@ -97,11 +100,12 @@ class Gazetteer:
 
     def find(self, text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The start, the end and the entity's key of each mention."""
-        automaton, keys = self._automaton
+        with self._building:
+            automaton, keys = self._automaton
         codes, places = self._fold(text)
         # All matches, since the longest may stop inside a word and a shorter one not.
         matches = automaton.find_matches_as_indexes(codes.tobytes().decode("utf-32-le"), overlapping=True)
-        names, starts, ends = np.array(matches, np.int64).reshape(-1, 3).T
+        names, starts, ends = np.fromiter(chain.from_iterable(matches), np.int64).reshape(-1, 3).T
         kinds = np.append(self._kinds[codes], 0)  # the last also serves as the one before the first
         whole = np.flatnonzero(
             ~(cuts_a_word(kinds[starts - 1], kinds[starts]) | cuts_a_word(kinds[ends], kinds[ends - 1]))
@@ -115,7 +119,7 @@ def _merged(aliases: Sequence[Alias]) -> list[Entity]:
     mixed = set()
     for alias in aliases:
         entity, name, kind = entities.setdefault(alias[0], alias)
-        if alias[2] and alias[2] != kind:
+        if alias[2] and alias[2].lower() != (kind or "").lower():
             entities[entity] = entity, name, alias[2]
             mixed |= {entity} if kind else set()
     if mixed:

@@ -76,10 +76,14 @@ class Database:
             CREATE TABLE pairs AS SELECT low, high, any_value(draw) AS draw FROM links GROUP BY low, high;
             CREATE VIEW ordered AS
                 SELECT low AS head, high AS tail, draw FROM pairs UNION ALL SELECT high, low, draw FROM pairs;
-            CREATE TABLE unnamed AS
+            CREATE TABLE described AS
                 SELECT key, arg_min(id, place) AS id, arg_min(name, place) AS name, arg_min(type, place) AS type
-                FROM found ANTI JOIN named USING (key) GROUP BY key;
-            CREATE VIEW entities AS FROM named UNION ALL FROM unnamed;
+                FROM found GROUP BY key;
+            -- A name that only repeats the id gives way to the one that a document has.
+            CREATE TABLE entities AS
+                SELECT key, coalesce(n.id, d.id) AS id, coalesce(n.type, d.type) AS type,
+                    if(ends_with(n.id, n.name), coalesce(d.name, n.name), coalesce(n.name, d.name)) AS name
+                FROM named n FULL JOIN described d USING (key);
         """)
 
     def choose_sentences(self, max_sentences: int) -> int:

@@ -1,5 +1,7 @@
 """From a text and its mentions to sentences, and to the pairs of entities in each."""
 
+import re
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,12 @@ from ..modeling.segments import offsets_within
 
 # A list or a table can be one endless sentence, whose pairs would grow as its square. It is cut into parts.
 MAX_MENTIONS, MAX_CHARACTERS = 20, 2000
+_MAX_LINES = 8
+_WINDOW = 2 * MAX_CHARACTERS  # sentencex takes quadratic time on a long paragraph
+_ENDING = r"""[.!?…。！？।؟]["'”’」)\]]{0,2}"""
+_FINAL_MARK = re.compile(f"{_ENDING}$")
+# A blank line, or a line that ends as a sentence does before one that may start another.
+_HARD_BREAK = re.compile(rf"(?:\n[^\S\n]*+\n|{_ENDING}[^\S\n]*+\n(?![^\S\n]*+[a-z]))\s*+")
 
 
 class Mentions(NamedTuple):
@@ -22,9 +30,33 @@ class Mentions(NamedTuple):
         return Mentions(self.starts[rows], self.ends[rows], self.keys[rows])
 
 
+NO_MENTIONS = Mentions(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.uint64))
+
+
+def _block_starts(text: str, start: int, end: int, language: str) -> list[int]:
+    starts = [start] * (start < end)
+    while start < end:
+        found = sentencex.get_sentence_boundaries(language, text[start : min(start + _WINDOW, end)])
+        starts += (new := [start + each["start_index"] for each in found[1:] if each["text"].strip()])
+        start = new[-1] if new and start + _WINDOW < end else start + _WINDOW  # the last one may go on
+    return starts
+
+
 def sentence_starts(text: str, language: str) -> list[int]:
-    found = sentencex.get_sentence_boundaries(language, text)
-    return [0, *(each["start_index"] for each in found[1:] if not each["is_paragraph_break"])] if text.strip() else []
+    """A line break inside a sentence is wrapping, unless the sentence has no final mark or too many lines.
+
+    >>> sentence_starts("Ann left\\nRome. Bo in Oslo\\nCy in Bonn", "en")
+    [0, 15, 26]
+    """
+    first = len(text) - len(text.lstrip())
+    blocks = [first, *(match.end() for match in _HARD_BREAK.finditer(text, first)), len(text)]
+    starts = [each for start, end in pairwise(blocks) for each in _block_starts(text, start, end, language)]
+    lines = []
+    for start, end in pairwise([*starts, len(text)] if "\n" in text else ()):
+        sentence = text[start:end].rstrip()
+        if "\n" in sentence and (sentence.count("\n") >= _MAX_LINES or not _FINAL_MARK.search(sentence[-3:])):
+            lines += [start + match.end() for match in re.finditer(r"\n\s*", sentence)]
+    return sorted([0, *starts[1:], *lines]) if starts else []
 
 
 def _is_inside(cuts: np.ndarray, mentions: Mentions) -> np.ndarray:

@@ -37,11 +37,11 @@ class Demo:
     def one_pair(self, head: str | None, tail: str | None, text: str | None) -> Markup:
         head, tail, lines = (head or "").strip(), (tail or "").strip(), _lines(text, MAX_SENTENCES, "sentences")
         _check_size(len(head) + len(tail))
-        if not (head and tail and lines) or head == tail:
+        if not (head and tail and lines) or head.casefold() == tail.casefold():
             raise InputError("Type two different names, and at least one sentence that mentions both.")
         for number, line in enumerate(lines, 1):
             for name in (head, tail):
-                if name not in line and not whole_words_in_any_case(line, name):
+                if not whole_words_in_any_case(line, name):
                     raise InputError(f"Sentence {number} does not mention “{name}”. Each one needs both names.")
         sections = []
         for name, scorer in self.scorers.items():

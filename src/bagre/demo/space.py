@@ -11,7 +11,8 @@ from huggingface_hub import SpaceCardData
 from packaging.requirements import Requirement
 
 from .. import data_scripts, metrics, modeling
-from ..inference import load_model, model_files, short_names
+from ..data_scripts.files import check_new_folder
+from ..inference import load_model, short_names
 from ..modeling import InputError
 
 _GRADIO = "6.34.0"
@@ -47,23 +48,23 @@ def _requirements() -> str:
 
 
 def write_space(models: Sequence[str], ner_model: str, folder: Path) -> None:
-    """Models in local folders are copied in, without their checkpoints. Hub ids are loaded when it starts."""
-    if folder.is_file() or any(folder.glob("*")):
-        raise InputError(f"{folder} is not empty: choose a new folder for the Space")
+    """Models in local folders are saved in it. Hub ids are loaded when it starts."""
+    check_new_folder(folder := folder.resolve())
     if os.path.exists(ner_model):
         raise InputError("a Space takes its --ner_model from the Hub: give a Hub id")
-    folder.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.absolute().parent, prefix=".partial-") as name:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as name:
         _copy_package((staging := Path(name, "space")) / "bagre")
         places = []
         for model, short_name in zip(models, short_names(models), strict=True):
-            load_model(model)  # to fail here, and not on the Hub
             places.append(f"models/{short_name}" if os.path.isdir(model) else model)
-            for file in model_files(model):
-                (staging / places[-1]).mkdir(parents=True, exist_ok=True)
-                shutil.copy(file, staging / places[-1])
+            parts = load_model(model)  # a mistake should show here, and not on the Hub
+            for part in parts if os.path.isdir(model) else ():  # not a copy: the folder may hold private files
+                part.save_pretrained(staging / places[-1])
         card = SpaceCardData(title="bagre", sdk="gradio", sdk_version=_GRADIO, python_version="3.11", app_file="app.py")
         (staging / "README.md").write_text(_README.format(metadata=card.to_yaml()), "utf-8")
         (staging / "app.py").write_text(_APP.format(models=places, ner_model=ner_model), "utf-8")
         (staging / "requirements.txt").write_text(_requirements(), "utf-8")
-        staging.replace(folder)
+        folder.mkdir(exist_ok=True)
+        for path in sorted(staging.iterdir(), key=lambda path: path.name == "app.py"):
+            path.replace(folder / path.name)

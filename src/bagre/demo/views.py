@@ -48,7 +48,7 @@ def ranked_relations(name: str, threshold: float, predictions: Sequence[Row], se
         )
         for rank, each in enumerate(predictions[:_RELATIONS_SHOWN])
     )
-    verdict = "" if predictions[0]["score"] >= threshold else " None does, so the model finds no relation."
+    verdict = "" if predictions[0]["score"] >= threshold else " None reaches that here."
     return Markup("<section><h3>{}</h3><p>A relation is predicted from a score of {:.3f}.{}</p>{}</section>").format(
         name, threshold, verdict, relations
     )

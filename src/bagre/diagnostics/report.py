@@ -6,12 +6,8 @@ from typing import Any
 
 import jinja2
 
-from ..markup import MARK_STYLE, marked_html
+from ..markup import MARK_STYLE, figure, marked_html
 from ..plots import line_plot
-
-
-def _figure(value: float | None) -> str:
-    return "–" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
 
 
 def _image(svg: str) -> str:
@@ -32,7 +28,7 @@ def render_report(figures: Mapping[str, Any], title: str = "Diagnosis") -> str:
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"figure": _figure, "marked": marked_html}
+    environment.filters |= {"figure": figure, "marked": marked_html}
     return environment.get_template("report.html.jinja").render(
         **figures,
         title=title,

@@ -12,7 +12,8 @@ import safetensors.numpy
 import xxhash
 from safetensors import SafetensorError
 
-from ..data_scripts.files import atomic_output, existing_file, numbered_lines, parse_json
+from ..data_scripts.files import atomic_output, existing_file, is_json, json_values
+from ..data_scripts.tables import SEPARATORS, delimited_records, headless_layout
 from ..modeling import InputError
 
 FORMAT_VERSION = 1
@@ -88,15 +89,15 @@ class EntityVectors:
 
 
 def _read_entity2id(path: Path) -> dict[str, Any]:
-    lines = list(numbered_lines(path))
-    if lines and lines[0][1].lstrip().startswith("{"):
-        return parse_json(path, lines[0][0], "\n".join(line for _, line in lines))
+    if is_json(path):
+        mapping = next(json_values(path), ("", None))[1]
+        if not isinstance(mapping, dict):
+            raise InputError(f"{path}: expected one JSON object from each id to its row")
+        return mapping
+    layout = headless_layout(path, ("id", "row"), [2], f"{SEPARATORS} ")
     rows: dict[str, Any] = {}
-    for number, line in (
-        lines[1:] if lines and lines[0][1].strip().isdecimal() else lines
-    ):  # OpenKE's start with a count
-        entity, row = ["", *line.strip().rsplit(None, 1)][-2:]
-        if not entity or not row.isdecimal() or entity in rows:
-            raise InputError(f"{path}, line {number}: expected a new entity id and its row number, not {line[:60]!r}")
-        rows[entity] = int(row)
+    for where, record in delimited_records(path, layout):
+        if not record["id"] or not record["row"].isdecimal() or record["id"] in rows:
+            raise InputError(f"{path}, {where}: expected a new entity id and its row number, not {record!r:.80}")
+        rows[record["id"]] = int(record["row"])
     return rows

@@ -59,24 +59,24 @@ FIXED_WEIGHTS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 PERCENTAGES = (2, 10, 20, 100)
 
 
-def data_key(bagrel: Path) -> str:
+def data_key(bagrel: Path) -> dict[str, str]:
     stems = ["validation", "test", *(f"train_{pattern}" for pattern in NOISE_PATTERNS)]
-    return content_digest(*(existing_file(bagrel / f"{stem}.jsonl") for stem in stems))
+    files = [*(existing_file(bagrel / f"{stem}.jsonl") for stem in stems), *sorted(bagrel.glob("kg*.tsv"))]
+    return {file.name: content_digest(file) for file in files}
 
 
 def _vectors(lab: Lab, bagrel: Path, graph: str) -> Path:
-    folder, (name, is_clean) = lab.folder / "vectors" / graph, GRAPHS[graph]
+    name, is_clean = GRAPHS[graph]
+    sources = [bagrel / name, *(bagrel / f"{split}.jsonl" for split in ("validation", "test") if is_clean)]
+    folder = lab.folder / "vectors" / f"{graph}-{content_digest(*sources)[:8]}"
     if not (folder / DESCRIPTION).exists():
-        if not (bagrel / name).exists():
-            raise InputError(f"{bagrel} has no {name}: run `bagre bagrel` with --kb, or choose other parts with --only")
-        exclude = [load_bags(bagrel / f"{split}.jsonl") for split in ("validation", "test") if is_clean]
-        embed(load_triples(bagrel / name), exclude).save(folder)
+        embed(load_triples(sources[0]), list(map(load_bags, sources[1:]))).save(folder)
     return folder
 
 
 def _subset(lab: Lab, source: Path, percent: int) -> Path:
     """Each subset holds the smaller ones."""
-    if not (path := lab.folder / "subsets" / f"{percent}-{source.name}").exists():
+    if not (path := lab.folder / "subsets" / f"{percent}-{content_digest(source)[:8]}.jsonl").exists():
         bags = load_bags(source)
         write_bags(bags.select(np.random.default_rng(0).permutation(len(bags))[: len(bags) * percent // 100]), path)
     return path
@@ -173,3 +173,4 @@ PARTS: dict[str, Callable[[Lab, Path], Section]] = {
     "figure4": fixed_attention,
     "figure5": data_sparsity,
 }
+NEED_A_GRAPH = ("table3", "table3-covered", "table3-disturbed", "figure5")

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..data_scripts.files import atomic_output
+from filelock import FileLock
+
+from ..data_scripts.files import write_json
 from ..modeling import InputError
 from ..training.checkpoints import remove_checkpoints
 from ..training.flags import parse_flags
@@ -15,14 +17,9 @@ from ..training.job import RESULTS, run_training
 logger = logging.getLogger(__name__)
 
 
-def _write_json(path: Path, value: Any) -> None:
-    with atomic_output(path) as file:
-        file.write(json.dumps(value, indent=2).encode())
-
-
 def remembered(path: Path, compute: Callable[[], Any]) -> Any:
     if not path.exists():
-        _write_json(path, compute())
+        write_json(path, compute())
     return json.loads(path.read_text())
 
 
@@ -35,7 +32,7 @@ class Lab:
     def pin(self, name: str, value: Any) -> None:
         """Refuse to mix finished runs with others made from different settings or data."""
         path = self.folder / "pinned" / f"{name}.json"
-        if not any(self.folder.glob(f"runs/*/{RESULTS}")):
+        if not any(self.folder.glob("runs/*/*")):
             path.unlink(missing_ok=True)
         if remembered(path, lambda: value) != value:
             raise InputError(
@@ -46,11 +43,13 @@ class Lab:
         """The folders of the run `name`, one per seed, trained now if they are not there."""
         folders = [self.folder / "runs" / f"{name}-{seed}" for seed in self.seeds]
         for folder, seed in zip(folders, self.seeds, strict=True):
-            if not (folder / "config.json").exists():
-                logger.info("Run %s", folder.name)
-                own = settings | {"seed": seed, "output_dir": folder}
-                run_training(*parse_flags([*self.flags, *(f"--{key}={value}" for key, value in own.items())]))
-                remove_checkpoints(folder)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{folder}.lock"):  # another process may be at work on the same run
+                if not (folder / "config.json").exists():
+                    logger.info("Run %s", folder.name)
+                    own = settings | {"seed": seed, "output_dir": folder}
+                    run_training(*parse_flags([*self.flags, *(f"--{key}={value}" for key, value in own.items())]))
+                    remove_checkpoints(folder)
         return folders
 
 

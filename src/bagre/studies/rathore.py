@@ -64,7 +64,12 @@ def methods(lab: Lab, splits: Splits) -> Section:
         curve = _diagnoses(folders[:1], splits)[0]["curve"]
         curves[method] = curve["recall"], curve["precision"]
     plot = line_plot(curves, "Recall", "Precision", curves=True)
-    return Section("Rathore, Table 2", ["Method", "AUC (trapezoid)", "Micro-F1", "Macro-F1", "P@M"], rows, plot)
+    return Section(
+        "Rathore, Table 2 (in brackets: NYT10m)",
+        ["Method", "AUC (trapezoid)", "Micro-F1", "Macro-F1", "P@M"],
+        rows,
+        plot,
+    )
 
 
 def permutation(lab: Lab, splits: Splits) -> Section:
@@ -72,7 +77,11 @@ def permutation(lab: Lab, splits: Splits) -> Section:
     for method, published in TABLE_5.items():
         runs = [each["permutation"] or {} for each in _diagnoses(_models(lab, method), splits)]
         rows.append([f"`{method}`", *map(partial(cell, runs), ("auc", "auc_permuted", "drop"), published)])
-    return Section("Rathore, Table 5: entity permutation", ["Method", "AUC", "AUC permuted", "Relative drop"], rows)
+    return Section(
+        "Rathore, Table 5: entity permutation (in brackets: NYT10m)",
+        ["Method", "AUC", "AUC permuted", "Relative drop"],
+        rows,
+    )
 
 
 def padding(lab: Lab, splits: Splits) -> Section:
@@ -84,7 +93,7 @@ def padding(lab: Lab, splits: Splits) -> Section:
             [f"`{setting}`", *map(partial(cell, runs), ("auc", "true_relations", "false_relations"), published)]
         )
     columns = ["Padding", "AUC", "Attention on it, true relations", "False relations"]
-    return Section("Rathore, §4.1.2: padding", columns, rows)
+    return Section("Rathore, §4.1.2: padding (in brackets: NYT10d)", columns, rows)
 
 
 PARTS = {"methods": methods, "permutation": permutation, "padding": padding}

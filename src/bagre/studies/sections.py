@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..data_scripts.files import atomic_output
+from ..data_scripts.files import write_text
+from ..markup import markdown_table
 
 Runs = Sequence[Mapping[str, float]]  # one per seed
 
@@ -15,7 +16,7 @@ def mean(runs: Runs, metric: str) -> float:
 
 
 def _short(value: float) -> str:
-    return f"{value:.3f}".replace("0.", ".", abs(value) < 0.9995)
+    return f"{value:.{4 if 0 < value < 0.001 else 3}f}".replace("0.", ".", abs(value) < 0.9995)
 
 
 def cell(runs: Runs, metric: str, published: float | None = None) -> str:
@@ -38,23 +39,22 @@ class Section:
     plot: str | None = None  # SVG
 
     def markdown(self) -> str:
-        lines = [f"| {' | '.join(cells)} |" for cells in (self.columns, *self.rows)]
-        return "\n".join([f"## {self.title}", "", lines[0], "|---" * len(self.columns) + "|", *lines[1:], ""])
+        return f"## {self.title}\n\n{markdown_table(self.columns, self.rows)}\n"
 
-    def save(self, folder: Path, name: str) -> None:
+    def save(self, folder: Path, name: str, seeds: Sequence[int]) -> None:
         if self.plot:
-            _write(folder / f"{name}.svg", self.plot)
-        _write(folder / f"{name}.md", self.markdown() + (f"\n![{self.title}]({name}.svg)\n" if self.plot else ""))
+            write_text(folder / f"{name}.svg", self.plot)
+        write_text(
+            folder / f"{name}.md",
+            f"{self.markdown()}\nSeeds: {list(seeds)}\n" + (f"\n![{self.title}]({name}.svg)\n" if self.plot else ""),
+        )
 
 
-def _write(path: Path, text: str) -> None:
-    with atomic_output(path) as file:
-        file.write(text.encode())
-
-
-def join_sections(folder: Path, names: Iterable[str]) -> Path:
+def join_sections(folder: Path, names: Iterable[str], encoder: str) -> Path:
     """One page of the sections that have been saved, by this call of the command or an earlier one."""
     saved = [path.read_text("utf-8") for name in names if (path := folder / f"{name}.md").exists()]
-    opening = "# Study\n\nTest figures. Those in brackets are the papers', with BERT-base on their own data.\n"
-    _write(folder / "study.md", "\n".join([opening, *saved]))
+    opening = (
+        f"# Study\n\nTest figures of {encoder}. Those in brackets are the papers', with BERT-base on their own data.\n"
+    )
+    write_text(folder / "study.md", "\n".join([opening, *saved]))
     return folder / "study.md"

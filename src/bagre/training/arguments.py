@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import torch
@@ -25,6 +25,8 @@ _DECISIVE_ARGUMENTS = (
     *("optim", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm", "max_bag_size"),
     *("dtype", "lr_scheduler_kwargs", "metric_for_best_model", "greater_is_better", "eval_strategy", "eval_steps"),
 )
+_MAIN_FLAGS = ("seed", "per_device_train_batch_size", "learning_rate", "head_learning_rate", "dtype")
+_IMPLIED = {"eval_strategy": "epoch", "save_strategy": "epoch", "greater_is_better": True}
 
 _UNSUPPORTED = {
     "activation_checkpointing": "lower --token_budget, which recomputes only what does not fit",
@@ -146,6 +148,17 @@ class BagTrainingArguments(TrainingArguments):
     def decisive(self) -> dict[str, Any]:
         """The settings that shape the result, as JSON holds them."""
         return json.loads(json.dumps({name: getattr(self, name) for name in _DECISIVE_ARGUMENTS}, default=str))
+
+    def as_flags(self) -> dict[str, Any]:
+        """The flags that repeat this run: the main ones, and whichever others are not the defaults."""
+        defaults = {each.name: each.default for each in fields(self)} | _IMPLIED
+        others = ("validation_share", "allow_leaked_pairs", "save_strategy", "load_best_model_at_end")
+        values = self.decisive() | json.loads(json.dumps({name: getattr(self, name) for name in others}))
+        return {
+            name: json.dumps(value) if isinstance(value, dict) else value
+            for name, value in values.items()
+            if name in _MAIN_FLAGS or value not in (defaults.get(name, value), {})
+        }
 
     def fill_defaults(self, encoder_config: Any, bags: int) -> None:
         """Set what depends on the encoder and the data."""

@@ -10,7 +10,7 @@ from typing import Any
 from accelerate.utils import broadcast_object_list
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
-from ..data_scripts.files import atomic_output
+from ..data_scripts.files import write_json
 from ..modeling import InputError
 
 # Written once all processes have saved their part, so a checkpoint without it was cut short.
@@ -37,8 +37,7 @@ def remove_checkpoints(folder: str | Path, kept: Iterable[str | Path] = (), limi
 
 
 def seal(checkpoint: Path, run: dict[str, Any]) -> None:
-    with atomic_output(checkpoint / SEAL) as file:
-        file.write(json.dumps(run, indent=2).encode())
+    write_json(checkpoint / SEAL, run)
 
 
 def _last_sealed(folder: str | Path, run: dict[str, Any]) -> tuple[Path | None, list[str]]:

@@ -1,6 +1,5 @@
 """One whole training run, from file names to a saved model and its results."""
 
-import json
 import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,9 +10,10 @@ import pyarrow.compute as pc
 from transformers import set_seed
 
 from ..data_scripts.columns import relation_counts, sentence_field
-from ..data_scripts.files import atomic_output
+from ..data_scripts.files import write_json
 from ..data_scripts.writing import without_nulls
 from ..evaluation import check_leaks
+from ..hub.cards import RunRecord
 from ..inference import load_model, read_config
 from ..kg import EntityVectors
 from ..modeling import BertForBagRE, BertForPassageAtt, InputError
@@ -74,6 +74,15 @@ def _check_output_dir(folder: Path, files: FileArguments, args: BagTrainingArgum
         raise InputError(f"{folder} already holds a model: choose another --output_dir, or add --overwrite_output_dir")
 
 
+def _complete_record(record: RunRecord, arguments: ModelArguments, files: FileArguments) -> None:
+    """What the card should say, and the trainer cannot know."""
+    source = arguments.model_name_or_path
+    if isinstance(read_config(source), BagConfig):
+        record.flags["model_name_or_path"] = "EARLIER_MODEL" if Path(source).exists() else source
+    record.flags = record.flags | {"encoder_dropout": arguments.encoder_dropout} | files.as_flags()
+    record.sources = files.public_names()
+
+
 def run_training(model_arguments: ModelArguments, files: FileArguments, args: BagTrainingArguments) -> dict[str, float]:
     """Train, or continue the same run if it was stopped. Then test, and save."""
     folder = Path(str(args.output_dir))
@@ -85,8 +94,7 @@ def run_training(model_arguments: ModelArguments, files: FileArguments, args: Ba
     if "test" in splits and not args.allow_leaked_pairs:  # now, and not after hours of training
         check_leaks(model, splits["test"], "test", allowed=False)
     trainer = BagTrainer(model, args, splits["train"], splits.get("validation"))
-    if files.dataset_name and not Path(files.dataset_name).exists():
-        trainer.dataset_name = " ".join(filter(None, [files.dataset_name, files.dataset_config_name]))
+    _complete_record(trainer.record, model_arguments, files)
 
     if files.overwrite_output_dir and not args.resume_from_checkpoint and args.should_save:
         remove_other_runs(folder, trainer.run_description)
@@ -100,10 +108,13 @@ def run_training(model_arguments: ModelArguments, files: FileArguments, args: Ba
             "%s of the %s test pairs also occur in the training file", f"{shared:,}", f"{len(splits['test']):,}"
         )
 
+    trainer.record.pairs_in_train = {
+        "validation": results["eval_pairs_in_train"],
+        "test": results.get("test_pairs_in_train", 0),
+    }
     # The model's config is written last of all, and marks the run as finished.
     if args.should_save:
-        with atomic_output(folder / RESULTS) as file:
-            file.write(json.dumps(results, indent=2).encode())
+        write_json(folder / RESULTS, results)
     trainer.save_model()
     if args.should_save:
         mark_finished(folder)

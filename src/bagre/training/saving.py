@@ -11,17 +11,12 @@ from typing import Any
 from huggingface_hub import CommitInfo, HfApi
 from transformers import Trainer
 
-from ..data_scripts import bag_statistics
-from ..hub.cards import CARD, is_foreign, write_model_card
+from ..hub.cards import CARD, RunRecord, is_foreign, write_model_card
 from ..modeling import InputError
-from ..plots import Line
 from .arguments import BagTrainingArguments
 from .checkpoints import SEAL, remove_checkpoints, seal
 
 logger = logging.getLogger(__name__)
-
-_NOT_FLAGS = ("world_size", "num_languages", "num_entities", "entity_size", "num_edges", "padding_samples")
-_ALWAYS_SHOWN = ("seed", "per_device_train_batch_size", "learning_rate", "head_learning_rate", "dtype")
 
 
 @contextmanager
@@ -36,12 +31,7 @@ def _explained(problem: str) -> Iterator[None]:
 
 
 class SavingTrainer(Trainer):
-    """The half of `BagTrainer` that touches the disk and the Hub.
-
-    Attributes:
-        results, curves: The last figures of each split, for the card.
-        dataset_name: What the card calls the data.
-    """
+    """The half of `BagTrainer` that touches the disk and the Hub."""
 
     args: BagTrainingArguments
     model: Any
@@ -49,9 +39,7 @@ class SavingTrainer(Trainer):
     train_dataset: Any
     eval_dataset: Any
     run_description: dict[str, Any]
-    results: dict[str, dict[str, float]]
-    curves: dict[str, Line]
-    dataset_name: str | None = None
+    record: RunRecord
 
     def _save_checkpoint(self, model: Any, trial: Any) -> None:
         """Older checkpoints go only once the new one is whole, which the stock method does not wait for."""
@@ -95,21 +83,7 @@ class SavingTrainer(Trainer):
         if is_foreign(destination / CARD):
             logger.warning("%s is not bagre's, so it stays, and the model has no card", destination / CARD)
             return
-        config, decisive = self.model.config, self.args.decisive()
-        defaults = BagTrainingArguments.__dataclass_fields__
-        settings = {name: getattr(config, name) for name in config.settings()} | {
-            name: value
-            for name, value in decisive.items()
-            if name in _ALWAYS_SHOWN or (name in defaults and value not in (defaults[name].default, "epoch", {}))
-        }
-        settings = {name: value for name, value in settings.items() if name not in (*_NOT_FLAGS, "greater_is_better")}
-        settings |= {"max_bag_size": None} if config.method == "passage" else {}
-        settings["allow_leaked_pairs"] = self.args.allow_leaked_pairs or None
-        splits = {"train": self.train_dataset, "validation": self.eval_dataset}
-        statistics = {name: bag_statistics(bags) for name, bags in splits.items() if bags}
-        write_model_card(
-            folder, config, settings, statistics, self.results, self.curves, self.hub_model_id, self.dataset_name
-        )
+        write_model_card(folder, self.model.config, self.record, self.hub_model_id)
 
     def init_hf_repo(self, *args: Any, **kwargs: Any) -> None:
         with _explained("the Hub repository could not be made. Check the connection, and run `hf auth login`"):

@@ -11,8 +11,10 @@ import torch
 from datasets.fingerprint import Hasher
 from transformers.trainer_utils import TrainOutput, speed_metrics
 
+from ..data_scripts import bag_statistics
 from ..data_scripts.columns import sentence_field, type_pairs
 from ..evaluation import Evaluator, check_leaks, labelled, report_unknown_relations
+from ..hub.cards import RunRecord
 from ..modeling import BagProcessor, InputError, Scorer
 from ..modeling.runner import Runner
 from ..plots import curve_points
@@ -26,6 +28,8 @@ from .saving import SavingTrainer
 from .splits import hold_out
 
 logger = logging.getLogger(__name__)
+
+_MODEL_FLAGS = ("max_length", "passage_padding", "fixed_attention", "classifier_dropout")
 
 
 class BagTrainer(SavingTrainer):
@@ -48,7 +52,7 @@ class BagTrainer(SavingTrainer):
         if not isinstance(args, BagTrainingArguments):
             raise InputError("BagTrainer takes BagTrainingArguments, which accept all that TrainingArguments do")
         self.args, self.model, self.processing_class = args, model, processing_class or BagProcessor.for_model(model)
-        self.results, self.curves = {}, {}
+        self.record = RunRecord()
         training = None if train_dataset is None else self._prepared(train_dataset, "the training set")
         validation = None if eval_dataset is None else self._prepared(eval_dataset, "the validation set")
         if training is not None:
@@ -70,10 +74,20 @@ class BagTrainer(SavingTrainer):
         if training is not None:
             self.run_description = self._describe_run()
             self.add_callback(Checkpoints())
+            self.record = self._start_record(has_validation_file=eval_dataset is not None)
 
     def _prepared(self, bags: Bags, name: str) -> Any:
         with self.args.main_process_first(desc="tokenising"):
             return labelled(tokenized(bags, self.processing_class), name)
+
+    def _start_record(self, has_validation_file: bool) -> RunRecord:
+        config = self.model.config
+        flags = {"train_file": "TRAIN", "validation_file": "VALIDATION" if has_validation_file else None}
+        flags |= {"entity_embeddings": "VECTORS" if getattr(self.model, "entities", None) else None}
+        flags |= {"model_name_or_path": config.text_config.name_or_path or "ENCODER", "method": config.method}
+        flags |= {name: getattr(config, name) for name in config.settings() if name in _MODEL_FLAGS}
+        statistics = {"train": bag_statistics(self.train_dataset)}
+        return RunRecord(flags | self.args.as_flags(), statistics, processes=self.args.world_size)
 
     def _describe_run(self) -> dict[str, Any]:
         """What a checkpoint must have in common with this run to be continued by it."""
@@ -195,5 +209,6 @@ class BagTrainer(SavingTrainer):
         evaluator = Evaluator(scorer, self.args.eval_batch_size, not self.args.disable_tqdm)
         metrics, ranking = evaluator.measure(bags, fit_threshold)
         split = "validation" if bags is self.eval_dataset else prefix
-        self.results[split], self.curves[split] = metrics, curve_points(ranking)
+        self.record.results[split], self.record.curves[split] = metrics, curve_points(ranking)
+        self.record.statistics[split] = bag_statistics(bags)
         return {f"{prefix}_{name}": value for name, value in metrics.items()} | speed_metrics(prefix, start, len(bags))
