@@ -126,7 +126,8 @@ def test_a_long_file_is_read_in_pieces_and_a_folder_in_order(pooled, tmp_path, m
     assert pooled.counts["documents"] == 2 and "c.pdf" in caplog.text
 
 
-def test_huge_sentences_and_pairs_are_bounded_and_reported(pooled, caplog):
+def test_huge_sentences_and_pairs_are_bounded_and_reported(pooled, caplog, monkeypatch):
+    monkeypatch.setattr("bagre.corpus.pooling._ROWS_PER_SLICE", 500)
     names = [f"N{number}" for number in range(200)]
     bags = pooled([", ".join(names), "N0 " + "word " * 2000 + "N199 N100"], names)
     assert len(bags) == 200 * (MAX_MENTIONS - 1) + 2 and "Cut 2 sentences" in caplog.text

@@ -37,8 +37,9 @@ def _label(db: Database) -> dict[str, int]:
         CREATE TABLE related AS
             SELECT *, row_number() OVER (ORDER BY draw, low, high) AS place
             FROM (SELECT DISTINCT least(head, tail) AS low, greatest(head, tail) AS high, draw FROM positive);
-        CREATE VIEW unrelated AS
-            FROM pairs ANTI JOIN related USING (low, high) WHERE low IN (FROM known) AND high IN (FROM known);
+        CREATE TABLE unrelated AS
+            FROM pairs ANTI JOIN related USING (low, high)
+            SEMI JOIN known a ON a.key = low SEMI JOIN known b ON b.key = high;
     """)
     pairs, positive = db.count("ordered"), db.count("positive")
     labelled = 2 * (db.count("related") + db.count("unrelated"))
@@ -80,14 +81,17 @@ def _split(db: Database, share: float | None, na_ratio: float) -> None:
     db.run(
         """
         CREATE TABLE negative AS FROM (
-            SELECT head, tail, draw, 0 AS kind FROM chosen WHERE split = 'train' AND len(relations) = 0
-            UNION ALL
-            SELECT unnest([low, high]), unnest([high, low]), draw, 1
-            FROM (FROM unrelated WHERE draw >= 2 * $share ORDER BY draw, low, high LIMIT $most)
-        ) ORDER BY row_number() OVER (PARTITION BY kind ORDER BY draw, head, tail), kind LIMIT $most
+            SELECT *, row_number() OVER (PARTITION BY kind ORDER BY draw, head, tail) AS turn FROM (
+                SELECT head, tail, draw, 0 AS kind FROM chosen WHERE split = 'train' AND len(relations) = 0
+                UNION ALL
+                SELECT unnest([low, high]), unnest([high, low]), draw, 1
+                FROM unrelated WHERE draw >= 2 * $share AND draw < 2 * $share + $enough
+            )
+        ) QUALIFY row_number() OVER (ORDER BY turn, kind) <= $most
     """,
         share=held / related,
         most=most,
+        enough=(most + 100) / max(db.count("unrelated"), 1),  # twice the pairs needed: sorting all would be slow
     )
     db.run("""
         DELETE FROM chosen WHERE split = 'train' AND len(relations) = 0;

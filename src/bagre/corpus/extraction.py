@@ -50,9 +50,12 @@ class Extraction:
 def _pool(db: Database, config: Any, max_sentences: int, path: Path) -> dict[str, int]:
     add_allowed_types(db, config)
     db.run("""
+        CREATE TABLE types AS SELECT key, coalesce(lower(type), '') AS type FROM entities;
+        SET disabled_optimizers = 'join_order,build_side_probe_side';  -- the pairs must stream past the small tables
         CREATE TABLE chosen AS SELECT head, tail, draw, NULL::VARCHAR[] AS relations
-        FROM ordered JOIN entities h ON h.key = head JOIN entities t ON t.key = tail
-        SEMI JOIN allowed ON head_type = coalesce(lower(h.type), '') AND tail_type = coalesce(lower(t.type), '')
+        FROM ordered JOIN types h ON h.key = head JOIN types t ON t.key = tail
+        SEMI JOIN allowed ON head_type = h.type AND tail_type = t.type;
+        RESET disabled_optimizers;
     """)
     pairs, chosen, over = db.count("ordered"), db.count("chosen"), db.choose_sentences(max_sentences)
     if pairs and not chosen:

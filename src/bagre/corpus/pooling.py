@@ -4,6 +4,7 @@ import glob
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,8 @@ logger = logging.getLogger(__name__)
 MAX_SENTENCES = 200
 # `starts` is where each sentence begins in its document.
 POOLED = SCHEMA.append(pa.field("starts", pa.list_(pa.int64()))).remove_metadata()
-_ROWS_PER_BATCH = 20_000
+_ROWS_PER_BATCH, _ROWS_PER_SLICE = 20_000, 200_000
+_ROLES = ("head", "tail")
 _MEMORY_PER_THREAD, _MAX_THREADS = 768, 8  # in MB
 
 
@@ -91,50 +93,53 @@ class Database:
 
         A repeated sentence counts once, and a hash of the text decides which stay.
         """
-        self.run(
-            """
-            CREATE TABLE pooled AS
-            SELECT *, row_number() OVER (PARTITION BY low, high ORDER BY text_key) AS place FROM (
-                SELECT * EXCLUDE (draw)
-                FROM links SEMI JOIN (SELECT least(head, tail) AS low, greatest(head, tail) AS high FROM chosen)
-                    USING (low, high)
-                QUALIFY row_number() OVER (PARTITION BY low, high, text_key ORDER BY sentence) = 1
-            ) QUALIFY place <= $most + 1
-        """,
-            most=max_sentences,
+        # One sort or join a statement: DuckDB can run out of memory when several must spill at once.
+        self._replace("pooled", "SELECT DISTINCT least(head, tail) AS low, greatest(head, tail) AS high FROM chosen")
+        self._replace("pooled", "FROM links SEMI JOIN pooled USING (low, high)")
+        self._replace("pooled", "FROM pooled QUALIFY sentence = min(sentence) OVER (PARTITION BY low, high, text_key)")
+        self._replace(
+            "pooled", "SELECT *, row_number() OVER (PARTITION BY low, high ORDER BY text_key) AS place FROM pooled"
         )
-        if over := self.run("DELETE FROM pooled WHERE place > $most", most=max_sentences).fetchall()[0][0]:
+        if over := self.count("pooled WHERE place = $most + 1", most=max_sentences):
             logger.warning("%s pairs have over %s sentences, and keep that many", f"{over:,}", f"{max_sentences:,}")
+        self._replace("pooled", f"FROM pooled JOIN sentences USING (sentence) WHERE place <= {max_sentences:d}")
+        for table in ("pooled", "chosen"):  # so that a range of draws is a range of rows
+            self._replace(table, f"FROM {table} ORDER BY draw")
         return over
+
+    def _replace(self, table: str, query: str) -> None:
+        self.run(f"CREATE OR REPLACE TABLE {table} AS {query}")
 
     def bags(self, condition: str = "true", **parameters: Any) -> Iterator[pa.Table]:
         """The chosen bags in a random but repeatable order, each with its sentences in the order of the corpus."""
-        spans = ", ".join(
+        fields = ", ".join(
             f"if(c.{role} = p.low, p.low_{edge}, p.high_{edge}) AS {role}_{edge}"
-            for role in ("head", "tail")
+            for role in _ROLES
             for edge in ("start", "end")
         )
-        entities = ", ".join(
-            f"{role[0]}.{field} AS {role}_{field}" for role in ("head", "tail") for field in ENTITY_FIELDS
-        )
-        batches = self.batches(
-            f"""
-            SELECT c.head, c.tail, c.relations, {entities}, {spans}, s.text, s.document, s.start
-            FROM (FROM chosen WHERE {condition}) c
-            JOIN pooled p ON p.low = least(c.head, c.tail) AND p.high = greatest(c.head, c.tail)
-            JOIN sentences s USING (sentence) JOIN entities h ON h.key = c.head JOIN entities t ON t.key = c.tail
+        fields += "".join(f", {role[0]}.{field} AS {role}_{field}" for role in _ROLES for field in ENTITY_FIELDS)
+        query = f"""
+            SELECT c.head, c.tail, c.relations, {fields}, p.text, p.document, p.start
+            FROM (FROM chosen WHERE draw >= $first AND draw < $end AND {condition}) c
+            JOIN (FROM pooled WHERE draw >= $first AND draw < $end) p
+                ON p.low = least(c.head, c.tail) AND p.high = greatest(c.head, c.tail)
+            JOIN entities h ON h.key = c.head JOIN entities t ON t.key = c.tail
             ORDER BY c.draw, c.head, c.tail, p.sentence
-        """,
-            **parameters,
-        )
-        held: Any = None
-        for batch in batches:
-            held = batch if held is None else pa.concat_tables([held, batch])
-            if last := _bag_edges(held)[-2]:  # the last bag may go on in the next batch
-                yield _as_bags(held[:last])
-                held = held[last:]
-        if held:
-            yield _as_bags(held)
+        """
+        cuts = self.run(f"SELECT DISTINCT draw FROM pooled WHERE rowid % {_ROWS_PER_SLICE} = 0").fetchall()
+        for first, end in pairwise(sorted({0.0, 1.0, *(draw for (draw,) in cuts)})):
+            yield from map(_as_bags, _whole_bags(self.batches(query, first=first, end=end, **parameters)))
+
+
+def _whole_bags(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    held: Any = None
+    for batch in batches:
+        held = batch if held is None else pa.concat_tables([held, batch])
+        if last := _bag_edges(held)[-2]:  # the last bag may go on in the next batch
+            yield held[:last]
+            held = held[last:]
+    if held:
+        yield held
 
 
 def _bag_edges(rows: pa.Table) -> np.ndarray:
@@ -151,7 +156,7 @@ def _as_bags(rows: pa.Table) -> pa.Table:
         "relations": column["relations"].take(edges[:-1]),
         "starts": pa.ListArray.from_arrays(edges, column["start"]),
     }
-    for role in ("head", "tail"):
+    for role in _ROLES:
         bags[role] = pa.StructArray.from_arrays(
             [column[f"{role}_{field}"].take(edges[:-1]) for field in ENTITY_FIELDS], ENTITY_FIELDS
         )
@@ -171,7 +176,6 @@ def database(folder: Path) -> Iterator[Database]:
         "threads": threads,
         "memory_limit": f"{_MEMORY_PER_THREAD * max(threads, 2)}MB",
         "temp_directory": str(folder / "spill"),
-        "preserve_insertion_order": False,
         "autoinstall_known_extensions": False,
     }
     try:
