@@ -60,13 +60,15 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=42)
     options, flags = parser.parse_known_args()
 
-    bags = [bag for path in options.gids for bag in bagre.load_bags(path)]
+    files = {Path(path).name: bagre.load_bags(path).to_list() for path in options.gids}
+    bags = [bag for each in files.values() for bag in each]
     texts = list(dict.fromkeys(sentence["text"] for bag in bags for sentence in bag["sentences"]))
     entities = sorted({(bag[role]["id"], bag[role]["name"]) for bag in bags for role in ("head", "tail")})
     facts = sorted({(bag["head"]["id"], relation, bag["tail"]["id"]) for bag in bags for relation in bag["relations"]})
     kb = random.Random(options.seed).sample(facts, len(facts) // 2)
     known, hidden = set(kb), set(facts).difference(kb)
-    judged = {frozenset((bag["head"]["id"], bag["tail"]["id"])) for bag in bags}
+    judged = {name: {frozenset((bag["head"]["id"], bag["tail"]["id"])) for bag in each} for name, each in files.items()}
+    judged["all"] = set().union(*judged.values())
 
     lab, aligned = Lab(options.output, flags, [options.seed]), options.output / "aligned"
     print(json.dumps(bagre.align(texts, kb, aligned, entities, seed=options.seed)))
@@ -79,10 +81,13 @@ def main() -> None:
     (options.output / "sample.json").write_text(json.dumps(sample, indent=1))
     print(f"{len(accepted):,} triples at the model's threshold. sample.json has 50 of them, to be read")
 
-    rows = [row for row in rows if frozenset((row["head_id"], row["tail_id"])) in judged]
-    report("Text", model, {(row["head_id"], row["relation"], row["tail_id"]): row["score"] for row in rows}, hidden)
-    model, scores = baseline_scores(lab, aligned, rows)
-    report("Names only", model, {fact: score for fact, score in scores.items() if fact not in known}, hidden)
+    rows = [row for row in rows if frozenset((row["head_id"], row["tail_id"])) in judged["all"]]
+    systems = {"Text": (model, {(row["head_id"], row["relation"], row["tail_id"]): row["score"] for row in rows})}
+    systems["Names only"] = baseline_scores(lab, aligned, rows)
+    for part, pairs in judged.items():
+        for name, (model, scores) in systems.items():
+            new = {fact: score for fact, score in scores.items() if frozenset(fact[::2]) in pairs and fact not in known}
+            report(f"{name}, {part}", model, new, {fact for fact in hidden if frozenset(fact[::2]) in pairs})
 
 
 if __name__ == "__main__":

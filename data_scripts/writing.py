@@ -15,6 +15,7 @@ from .loading import as_dataset
 from .schema import FEATURES
 
 _BAGS_PER_BATCH = 2000
+_BAGS_HELD = 50  # as Python objects; more would keep the garbage collector busy
 
 
 def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -27,8 +28,8 @@ def check_bag_file_name(path: Path) -> None:
 
 
 def write_json_lines(batches: Iterable[pa.Table], file: IO[bytes]) -> None:
-    for batch in batches:
-        for bag in batch.select(list(FEATURES)).to_pylist():
+    for batch in (part for each in batches for part in each.select(list(FEATURES)).to_batches(_BAGS_HELD)):
+        for bag in batch.to_pylist():
             bag["head"], bag["tail"] = without_nulls(bag["head"]), without_nulls(bag["tail"])
             bag["sentences"] = list(map(without_nulls, bag["sentences"]))
             file.write(orjson.dumps(without_nulls(bag), option=orjson.OPT_APPEND_NEWLINE))

@@ -50,7 +50,7 @@ def test_validation_keeps_the_natural_rate(tmp_path):
     assert (funnel["pairs"], funnel["positive_bags"], funnel["train"]) == (
         8000,
         200,
-        {"positive_bags": 160, "na_bags": 480},
+        {"positive_bags": 160, "na_bags": 1600},
     )
     for split in SPLITS[1:]:
         assert funnel[split]["positive_bags"] == 20 and funnel[split]["na_bags"] == pytest.approx(780, rel=0.15)

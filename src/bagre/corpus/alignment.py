@@ -24,7 +24,7 @@ from .scanning import Scanner, scan_counts
 logger = logging.getLogger(__name__)
 
 TRAINING_KB = "train_kb.tsv"
-NA_RATIO, HELD_OUT_SHARE = 3.0, 0.1
+NA_RATIO, HELD_OUT_SHARE = 10.0, 0.1
 _MAX_HELD_OUT_PAIRS = 50_000  # validation is scored after every epoch
 
 
