@@ -86,6 +86,7 @@ class Evaluator:
     scorer: Scorer
     batch_size: int = BATCH_SIZE
     show_progress: bool = True
+    split_by_validity: bool = True  # `auc_valid` and `auc_noisy` cost a second pass
 
     def __call__(self, bags: datasets.Dataset, fit_threshold: bool = False) -> dict[str, float]:
         """With `fit_threshold`, the model's threshold first becomes the one with the best micro-F1 on these bags."""
@@ -98,7 +99,7 @@ class Evaluator:
         if fit_threshold:
             config.threshold, config.validation_curve = ranking.best_threshold(), ranking.operating_points()
         metrics = ranking.metrics(config.threshold) | {"threshold": config.threshold} | attention
-        if ratios := noise_ratios(bags):
+        if (ratios := noise_ratios(bags)) and self.split_by_validity:
             for name, valid in (("auc_valid", True), ("auc_noisy", False)):
                 part = _only(bags, valid)
                 if len(part) and relation_counts(part):

@@ -206,7 +206,7 @@ class BagTrainer(SavingTrainer):
     def _measure(self, bags: Any, prefix: str, fit_threshold: bool) -> dict[str, float]:
         start = time.time()
         scorer = Scorer(self.model, self.processing_class, self.args.dtype)
-        evaluator = Evaluator(scorer, self.args.eval_batch_size, not self.args.disable_tqdm)
+        evaluator = Evaluator(scorer, self.args.eval_batch_size, not self.args.disable_tqdm, not self.is_in_train)
         metrics, ranking = evaluator.measure(bags, fit_threshold)
         split = "validation" if bags is self.eval_dataset else prefix
         self.record.results[split], self.record.curves[split] = metrics, curve_points(ranking)
