@@ -11,7 +11,6 @@ import datasets
 import pyarrow as pa
 import torch
 from accelerate.utils import gather_object
-from safetensors import SafetensorError
 from torch.utils.data import DataLoader
 from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModel
@@ -20,7 +19,7 @@ from .launch import loader_workers, process_state
 from .modeling import BagProcessor, InputError, Scorer
 from .modeling.configuration_bagre import BagConfig
 from .modeling.modeling_base import load_quietly
-from .modeling.scoring import BATCH_SIZE, Scores
+from .modeling.scoring import BATCH_SIZE, Scores, check_threshold
 
 
 def read_config(name_or_path: str) -> Any:
@@ -30,7 +29,7 @@ def read_config(name_or_path: str) -> Any:
         raise InputError(f"{name_or_path} is not a model folder: it has no config.json. Did its training finish?")
     try:
         return AutoConfig.from_pretrained(name_or_path, trust_remote_code=False)
-    except (OSError, ValueError) as error:
+    except (OSError, RecursionError, TypeError, ValueError) as error:
         if isinstance(error, InputError):
             raise
         problem = (
@@ -48,7 +47,8 @@ def load_model(name_or_path: str) -> tuple[Any, BagProcessor]:
     try:
         model, missing = load_quietly(AutoModel, name_or_path)
         processor = BagProcessor.for_model(model)
-    except (OSError, RuntimeError, SafetensorError, ValueError) as error:
+        check_threshold(model.config.threshold)
+    except Exception as error:  # safetensors and tokenizers each fail in a way of their own
         raise InputError(f"{name_or_path} is damaged or incomplete ({error}): copy or train it again") from None
     if missing:
         raise InputError(f"{name_or_path} lacks {len(missing)} weights, such as {missing[0]}: copy or train it again")

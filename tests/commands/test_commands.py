@@ -94,6 +94,8 @@ def test_what_is_not_a_whole_model_is_refused(run, trained, encoder, bag_file, t
     assert "also an input" in run.error("predict", copy, bag_file, "-o", copy / "config.json")
     (copy / "tokenizer.json").rename(tmp_path / "tokenizer.json")
     assert "damaged or incomplete" in run.error("evaluate", copy, bag_file)
+    (copy / "tokenizer.json").write_text("{}")
+    assert "damaged or incomplete" in run.error("evaluate", copy, bag_file)
     (tmp_path / "tokenizer.json").rename(copy / "tokenizer.json")
     weights = load_file(copy / "model.safetensors")
     save_file({name: value for name, value in weights.items() if "head" not in name}, tmp_path / "part.safetensors")
@@ -124,6 +126,13 @@ def test_training_mistakes(run, trained, encoder, bag_file, tmp_path):
 
     (recipe := tmp_path / "recipe.yaml").write_text("lerning_rate: 1\n")
     assert "recipe.yaml: lerning_rate is not a setting: did you mean learning_rate?" in run.error("train", recipe)
+    for content, message in (
+        ("a: " + "[" * 5000, "4 levels"),
+        ("a: &a [1]\nb: *a", "line 2"),
+        ("#" * 30_000, "no recipe"),
+    ):
+        recipe.write_text(content)
+        assert message in run.error("train", recipe)
     assert "did you mean --method?" in error("--metod", "att")
     assert "already holds a model" in error("--output_dir", trained)
     assert "chosen on test" in error(

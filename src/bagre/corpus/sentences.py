@@ -49,7 +49,8 @@ def sentence_starts(text: str, language: str) -> list[int]:
     [0, 15, 26]
     """
     first = len(text) - len(text.lstrip())
-    blocks = [first, *(match.end() for match in _HARD_BREAK.finditer(text, first)), len(text)]
+    breaks = _HARD_BREAK.finditer(text, first) if "\n" in text else ()
+    blocks = [first, *(match.end() for match in breaks), len(text)]
     starts = [each for start, end in pairwise(blocks) for each in _block_starts(text, start, end, language)]
     lines = []
     for start, end in pairwise([*starts, len(text)] if "\n" in text else ()):

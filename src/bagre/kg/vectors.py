@@ -1,6 +1,5 @@
 """Entity vectors, and the folder that holds them."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -59,7 +58,7 @@ class EntityVectors:
     @classmethod
     def load(cls, folder: str | os.PathLike) -> "EntityVectors":
         try:
-            description = json.loads(Path(folder, DESCRIPTION).read_bytes())
+            description = orjson.loads(Path(folder, DESCRIPTION).read_bytes())
             if description["format_version"] > FORMAT_VERSION:
                 raise InputError(f"format {description['format_version']} is newer than this bagre, so upgrade it")
             content = Path(folder, TENSORS).read_bytes()

@@ -10,11 +10,13 @@ import yaml
 from transformers import HfArgumentParser
 from transformers.hf_argparser import string_to_bool
 
-from ..data_scripts.files import existing_file
+from ..data_scripts.files import existing_file, open_text
 from ..modeling import InputError
 from .arguments import BagTrainingArguments
 from .job import ModelArguments
 from .sources import FileArguments
+
+_MAX_RECIPE, _MAX_DEPTH = 20_000, 4
 
 Options = tuple[ModelArguments, FileArguments, BagTrainingArguments]
 
@@ -32,8 +34,17 @@ def _unknown(name: str, known: Iterable[str]) -> str:
 def _recipe_flags(name: str, known: Iterable[str]) -> list[str]:
     """A recipe as flags, so that its values are checked and converted exactly as theirs are."""
     path = existing_file(name)
+    with open_text(path) as file:
+        if len(text := file.read(_MAX_RECIPE + 1)) > _MAX_RECIPE:
+            raise InputError(f"{path} has over {_MAX_RECIPE:,} characters, so it is no recipe. Is it a --train_file?")
     try:
-        recipe = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}  # all strings: `no` is not False, nor 1e-5 a word
+        depth = 0
+        for event in yaml.parse(text, yaml.BaseLoader):  # an alias or deep nesting makes a small file huge
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
+                line = event.start_mark.line + 1
+                raise InputError(f"{path}, line {line}: a recipe has no aliases, and at most {_MAX_DEPTH} levels")
+        recipe = yaml.load(text, yaml.BaseLoader) or {}  # all strings: `no` is not False, nor 1e-5 a word
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(recipe, dict):
