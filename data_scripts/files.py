@@ -80,11 +80,8 @@ def parse_json(path: Path, number: int, text: str) -> Any:
 
 
 def is_json(path: Path) -> bool:
-    """By its name or its first characters. A title such as `[Draft]` is not JSON."""
-    first = next(numbered_lines(path), (0, ""))[1]
-    return format_suffix(path) in (".json", ".jsonl") or bool(
-        re.match(r"""\s*(\{\s*(["'}]|$)|\[\s*([][{]|$))""", first)
-    )
+    """By its first characters. A title such as `[Draft]` is not JSON."""
+    return bool(re.match(r"""\s*(\{\s*(["'}]|$)|\[\s*([][{]|$))""", next(numbered_lines(path), (0, ""))[1]))
 
 
 def json_values(path: Path) -> Iterator[tuple[str, Any]]:

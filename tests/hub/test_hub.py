@@ -15,6 +15,7 @@ from huggingface_hub import HfApi, ModelCard, RepoUrl
 import bagre
 from bagre import sample
 from bagre.commands import train
+from bagre.training.job import DEFAULT_METHOD
 
 WITHOUT_BAGRE = "import sys; sys.modules['bagre'] = None\n"
 
@@ -85,3 +86,10 @@ def test_an_export_opens_with_plain_load_dataset_and_trains(run, encoder, tmp_pa
 def test_a_metric_folder_works_on_its_own(name, key, references, tmp_path):
     folder = shutil.copytree(ROOT / "metrics" / name, tmp_path / name)
     assert evaluate.load(str(folder)).compute(predictions=[[0.9, 0.1]], references=references)[key] == 1
+
+
+@pytest.mark.parametrize("method", sorted({"att", "ka", "ce", "passage", DEFAULT_METHOD}))
+def test_the_cards_of_real_runs(method):
+    card = ModelCard.load(ROOT / "model_cards" / method / "README.md")
+    assert card.data.base_model and card.data.eval_results
+    assert train.parse(shlex.split(block(card.text, "sh").replace("\\\n", ""))[2:])[0].method == method

@@ -92,7 +92,7 @@ def test_vectors_that_saw_the_pairs_are_refused_unless_meant(run, train, folder,
 
 
 @pytest.mark.parametrize(
-    "entity2id", ["3\nperson0\t2\ntown0 0\nperson1\t1\n", '{\n"person0": 2, "town0": 0, "person1": 1}']
+    "entity2id", ["3\nperson0\t2\ntown0\t0\nperson1\t1\n", '{\n"person0": 2, "town0": 0, "person1": 1}']
 )
 def test_imported_vectors_and_entities_without_one(run, train, tmp_path, entity2id):
     np.save(tmp_path / "v.npy", np.arange(6.0).reshape(3, 2))
