@@ -138,8 +138,8 @@ def make_model(encoder, relations, entity_vectors):
     """An untrained model whose head is sharp enough to tell sentences apart, and its processor."""
 
     def build(method, architecture="bert", source=None, **settings):
-        torch.manual_seed(1)
         source = source or encoder(architecture)
+        torch.manual_seed(1)
         if method == "passage":
             model = bagre.BertForPassageAtt.from_encoder(source, relations, **settings)
         else:

@@ -141,7 +141,7 @@ def test_a_stopped_run_that_replaces_a_model_continues_too(run, flags, tmp_path,
         assert "Continuing" not in run.stderr
     with monkeypatch.context() as patch:
         patch.setattr(job, "shared_pairs", lambda *_: sys.exit("stopped after training"))
-        patch.setattr(job, "_load_splits", lambda _: {"train": bagre.load_bags(sample.TRAIN)})
+        patch.setattr(job, "load_splits", lambda _: {"train": bagre.load_bags(sample.TRAIN)})
         assert "stopped" in run.error("train", *flags)
     run("train", *flags, "--train_file", sample.TRAIN)
     assert "Continuing" in run.stderr

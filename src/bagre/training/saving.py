@@ -59,6 +59,8 @@ class SavingTrainer(Trainer):
 
     def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
         """Without the stock pickle of the arguments, and so that a folder with a config always holds a whole model."""
+        if not self.args.should_save:  # every process gets here, and a second one would remove the first one's config
+            return
         folder = Path(output_dir or str(self.args.output_dir))
         folder.mkdir(parents=True, exist_ok=True)
         with _explained(_unwritten(folder)), tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as staging:
