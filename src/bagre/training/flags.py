@@ -42,7 +42,7 @@ def _recipe_flags(name: str, known: Iterable[str]) -> list[str]:
         for event in yaml.parse(text, yaml.BaseLoader):  # an alias or deep nesting makes a small file huge
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
-                line = event.start_mark.line + 1
+                line = event.start_mark.line + 1 if event.start_mark else 1
                 raise InputError(f"{path}, line {line}: a recipe has no aliases, and at most {_MAX_DEPTH} levels")
         recipe = yaml.load(text, yaml.BaseLoader) or {}  # all strings: `no` is not False, nor 1e-5 a word
     except yaml.YAMLError as error:
