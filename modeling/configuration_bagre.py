@@ -66,7 +66,7 @@ class BagREConfig(BagConfig):
 
     model_type = "bagre"
 
-    method: str = "att"
+    method: str = "latent"
     classifier_dropout: float = 0.1
     fixed_attention: float | None = None
     num_languages: int = 1

@@ -3,7 +3,7 @@
 Equation numbers are those of Hu et al. (2021). A new method is a subclass of `Head` and a line in `HEADS`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import torch
 import torch.nn.functional as F
@@ -23,9 +23,10 @@ class Sentences:
     pair_vectors: Tensor  # [sentences, entity_size], e_head − e_tail of the sentence's bag
     languages: Tensor  # [sentences], equal for sentences in the same language
     valid: Tensor  # [sentences], False where not known
+    name_vectors: Tensor  # [sentences, 2 × hidden or 0], for `latent`: those states of the two mentions alone
 
     def select(self, bags: Segments, rows: Tensor) -> "Sentences":
-        return Sentences(bags, self.vectors[rows], self.pair_vectors[rows], self.languages[rows], self.valid[rows])
+        return Sentences(bags, *(getattr(self, field.name)[rows] for field in fields(self)[1:]))
 
 
 class Float32Linear(nn.Linear):
@@ -39,6 +40,7 @@ class Head(nn.Module):
     """A linear classifier, `o = W s + b` (eq. 9), and a way to use it on a bag."""
 
     uses_entities = False
+    is_multi_label = False
 
     def __init__(self, config: BagREConfig, extra_inputs: int = 0) -> None:
         super().__init__()
@@ -50,7 +52,7 @@ class Head(nn.Module):
         return self.classifier(self.dropout(vectors))
 
     def loss(self, sentences: Sentences, gold: Tensor) -> Tensor:
-        """The loss of bags that each have one label, `gold`."""
+        """The loss of bags that each have one label, `gold`. For a multi-label head, `gold` is `[bags, labels]`."""
         raise NotImplementedError
 
     def predict(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
@@ -227,7 +229,59 @@ class Mnre(Head):
         return torch.as_tensor(pooled).softmax(-1).diagonal(dim1=1, dim2=2), evidence[order.argsort()]
 
 
+class Latent(Head):
+    """`o = m + softplus(logsumexp(c) + γ (1 − 1/n))`: what the names say, and what the valid sentence adds, if any.
+
+    `m` reads only the two mentions, and each of the `n` sentences' `c` only the words around them. docs/methods.md has
+    the reasoning.
+    """
+
+    is_multi_label = True
+    sentence_weight, context_weight = 2.0, 0.5
+    gain = 10.0  # γ and the rivalries act on logits directly, and must move further than a layer's weights
+
+    def __init__(self, config: BagREConfig) -> None:
+        super().__init__(config)
+        self.name_classifier = Float32Linear(self.size, config.num_labels)
+        self.size_bonus = nn.Parameter(torch.zeros(1))
+        self.log_rivalry = nn.Parameter(torch.zeros(config.num_labels, config.num_labels))
+
+    def terms(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
+        """`m` and `c`, both `[sentences, labels]`."""
+        return self.name_classifier(self.dropout(sentences.name_vectors)), self.classify(sentences.vectors)
+
+    def pool(self, bags: Segments, contexts: Tensor) -> Tensor:
+        return bags.logsumexp(contexts) + self.gain * self.size_bonus.float() * (1 - 1 / bags.sizes[:, None])
+
+    def join(self, names: Tensor, contexts: Tensor) -> Tensor:
+        return names + F.softplus(contexts)
+
+    def log_odds(self, logits: Tensor) -> Tensor:
+        """Of each label against its rivals. These are a softmax's at first, until labels are seen together."""
+        rivalry = (self.gain * self.log_rivalry.float()).exp() * (1 - torch.eye(logits.size(1), device=logits.device))
+        logits = logits - logits.detach().amax(1, keepdim=True)
+        return logits - (logits.exp() @ rivalry).clamp_min(1e-30).log()
+
+    def _cross_entropy(self, logits: Tensor, gold: Tensor) -> Tensor:
+        return F.binary_cross_entropy_with_logits(self.log_odds(logits), gold.float(), reduction="sum") / len(gold)
+
+    def loss(self, sentences: Sentences, gold: Tensor) -> Tensor:
+        bags, (names, contexts) = sentences.bags, self.terms(sentences)
+        pooled = self.pool(bags, contexts)
+        return (
+            self._cross_entropy(self.join(bags.mean(names), pooled), gold)
+            + self.sentence_weight * self._cross_entropy(self.join(names, contexts), bags.spread(gold))
+            + self.context_weight * self._cross_entropy(pooled, gold)
+        )
+
+    def predict(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
+        bags, (names, contexts) = sentences.bags, self.terms(sentences)
+        logits = self.join(bags.mean(names), self.pool(bags, contexts))
+        return self.log_odds(logits).sigmoid(), bags.softmax(contexts)
+
+
 HEADS: dict[str, type[Head]] = {
+    "latent": Latent,
     "bre": Bre,
     "att": Att,
     "ka": Ka,

@@ -1,4 +1,4 @@
-"""The sentence methods of Hu et al. (2021) and the baselines of Rathore et al. (2021)."""
+"""The sentence methods: `latent`, those of Hu et al. (2021), and the baselines of Rathore et al. (2021)."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from .configuration_bagre import BagREConfig
 from .contrastive import CONTRASTIVE_WEIGHT, MASKED_LM_WEIGHT, MaskedLM, contrastive_loss
 from .entities import EntityTable
-from .heads import HEADS, Cil, Head, Sentences, check_vectors_given
+from .heads import HEADS, Cil, Head, Latent, Sentences, check_vectors_given
 from .modeling_base import BagModel, BagOutput
 from .records import InputError
 from .runner import Runner
@@ -70,13 +70,19 @@ class BertForBagRE(BagModel):
         labels: Tensor | None = None,  # [bags, labels], true for each of a bag's relations, or else for NA
         views: Mapping[str, Any] | None = None,  # for `cil`, altered copies of the sentences
         runner: Runner | None = None,
+        name_rows: Tensor
+        | None = None,  # [sentences], for `latent`: the later sequence that has the mentions
     ) -> BagOutput:
+        if (name_rows is not None) != isinstance(self.head, Latent):
+            raise InputError(f"these inputs are not for the method {self.config.method}: use this model's processor")
         run = runner or Runner.live(self.encoder)
         vectors = _sentence_vectors(run, input_ids, lengths, markers)
         device = vectors.device
         bags = Segments(bag_sizes, device)
         pairs = vectors.new_zeros(len(bags), 0) if self.entities is None else self.entities(entity_keys)
-        sentences = Sentences(bags, vectors, bags.spread(pairs), languages.to(device), valid.to(device))
+        names = vectors[:, :0] if name_rows is None else vectors.index_select(0, name_rows.to(device))
+        vectors = vectors[: len(names)]
+        sentences = Sentences(bags, vectors, bags.spread(pairs), languages.to(device), valid.to(device), names)
 
         loss = None if labels is None else self._loss(run, sentences, labels, views)
         if loss is not None and self.training:
@@ -85,6 +91,9 @@ class BertForBagRE(BagModel):
             return BagOutput(loss, *self.head.predict(sentences))
 
     def _loss(self, run: Runner, sentences: Sentences, labels: Tensor, views: Mapping[str, Any] | None) -> Tensor:
+        if self.head.is_multi_label:
+            with torch.autocast(sentences.vectors.device.type, enabled=False):
+                return self.head.loss(sentences, labels.to(sentences.vectors.device))
         # A pair trains as one bag per relation, from sentences that were encoded once.
         pairs, gold = labels.nonzero().to(sentences.vectors.device).unbind(1)
         bags, rows = sentences.bags.select(pairs)

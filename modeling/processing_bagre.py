@@ -3,14 +3,13 @@
 import zlib
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
 import torch
 from transformers import BatchFeature, ProcessorMixin
 
-from .configuration_bagre import PassageAttConfig
 from .entities import id_keys
 from .records import Bag, InputError, complete_bags
 from .tokenization import SentenceTokenizer, load_tokenizer
@@ -27,12 +26,15 @@ class BagProcessor(ProcessorMixin):
         tokenizer: The encoder's, with the markers added.
         max_length: Tokens in a sequence. A longer sentence is cut to a window around its mentions.
         passages: Join a bag's sentences into passages, for `BertForPassageAtt`.
+        names_apart: Take the two mentions out of each sentence, as a sequence of their own, for the method `latent`.
     """
 
-    def __init__(self, tokenizer: Any, max_length: int = 128, passages: bool = False) -> None:
+    def __init__(
+        self, tokenizer: Any, max_length: int = 128, passages: bool = False, names_apart: bool = False
+    ) -> None:
         tokenizer.init_kwargs.pop("dtype", None)  # `pipeline()` passes it to all loaders, and it cannot be saved
         super().__init__(tokenizer)
-        self.max_length, self.passages = max_length, passages
+        self.max_length, self.passages, self.names_apart = max_length, passages, names_apart
         self.sentence_tokenizer = SentenceTokenizer(tokenizer)
 
     @classmethod
@@ -42,7 +44,7 @@ class BagProcessor(ProcessorMixin):
         tokenizer = load_tokenizer(config.name_or_path)
         if len(tokenizer) < config.text_config.vocab_size / 2:  # transformers makes one up when its files are missing
             raise InputError(f"{config.name_or_path} lacks its tokenizer.json: save the processor beside the model")
-        return cls(tokenizer, config.max_length, isinstance(config, PassageAttConfig))
+        return cls(tokenizer, config.max_length, config.method == "passage", config.method == "latent")
 
     def __call__(
         self, bags: Bag | Iterable[Bag], label2id: Mapping[str, int] | None = None, return_tensors: str = "pt"
@@ -72,7 +74,8 @@ class BagProcessor(ProcessorMixin):
         else:
             sentences = [sentence for bag in bags for sentence in bag["sentences"]]
             languages: dict[str | None, int] = {}
-            inputs |= self.sentence_inputs(chain.from_iterable(bag["input_ids"] for bag in bags))
+            ids = chain.from_iterable(bag["input_ids"] for bag in bags)
+            inputs |= self._inputs_apart(ids) if self.names_apart else self.sentence_inputs(ids)
             inputs["entity_keys"] = id_keys(bag[role]["id"] for bag in bags for role in ("head", "tail")).view(-1, 2)
             inputs["languages"] = _longs(languages.setdefault(each["language"], len(languages)) for each in sentences)
             inputs["valid"] = _longs(bool(sentence["valid"]) for sentence in sentences).bool()
@@ -80,9 +83,12 @@ class BagProcessor(ProcessorMixin):
             inputs["labels"] = _labels(bags, label2id)
         return BatchFeature(inputs)
 
+    @property
+    def _room(self) -> int:
+        return self.max_length - len(self.sentence_tokenizer.prefix) - len(self.sentence_tokenizer.suffix)
+
     def _window(self, ids: list[int]) -> list[int]:
-        tokens = self.sentence_tokenizer
-        return tokens.window(ids, self.max_length - len(tokens.prefix) - len(tokens.suffix))
+        return self.sentence_tokenizer.window(ids, self._room)
 
     def sentence_inputs(self, sentences: Iterable[list[int]]) -> dict[str, torch.Tensor]:
         tokens = self.sentence_tokenizer
@@ -91,6 +97,12 @@ class BagProcessor(ProcessorMixin):
         openings = [np.flatnonzero(input_ids.numpy() == marker) for marker in tokens.marker_ids[::2]]
         markers = torch.from_numpy(np.stack(openings, axis=1))
         return {"input_ids": input_ids, "lengths": _longs(map(len, sequences)), "markers": markers}
+
+    def _inputs_apart(self, sentences: Iterable[list[int]]) -> dict[str, torch.Tensor]:
+        """The sentences without their mentions, then each distinct pair of mentions once."""
+        contexts, names = zip(*map(self.sentence_tokenizer.take_apart, sentences, repeat(self._room)), strict=True)
+        rows = {each: row for row, each in enumerate(dict.fromkeys(names), len(contexts))}
+        return self.sentence_inputs([*contexts, *map(list, rows)]) | {"name_rows": _longs(map(rows.__getitem__, names))}
 
     def _passage_inputs(self, bags: Sequence[Bag], first_only: bool) -> dict[str, torch.Tensor]:
         """Rathore §3.1: `[CLS] s1 [SEP] s2 [SEP] …` until the next sentence would not fit."""

@@ -52,6 +52,10 @@ class Segments:
         weights = (rows - self.spread(self.max(rows.detach()))).exp()
         return weights / self.spread(self.sum(weights))
 
+    def logsumexp(self, rows: Tensor) -> Tensor:
+        highest = self.max(rows.detach())
+        return highest + self.sum((rows - self.spread(highest)).exp()).log()
+
     def weighted_sums(self, weights: Tensor, rows: Tensor) -> Tensor:
         """One sum of `[rows, width]` per column of `[rows, queries]`, never holding rows × queries × width."""
         count, queries = weights.shape

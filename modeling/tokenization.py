@@ -125,11 +125,25 @@ class SentenceTokenizer:
         """Unigram vocabularies list `</s>` as an ordinary piece. Spell out a word that hit one."""
         return _packed(ids if self.special_ids.isdisjoint(ids) else chain.from_iterable(self._encode(list(word))))
 
+    def take_apart(self, ids: list[int], size: int) -> tuple[list[int], tuple[int, ...]]:
+        """The sentence with only an opening marker for each mention, and the two mentions, each after that marker.
+
+        The mentions together take at most `size` ids.
+        """
+        markers = self.marker_ids
+        head_start, head_end, tail_start, tail_end = map(ids.index, markers)
+        head, tail = ids[head_start:head_end], ids[tail_start:tail_end]
+        (start, end), (next_start, next_end) = sorted([(head_start, head_end), (tail_start, tail_end)])
+        if next_start < end:  # they overlap, so each may hold the other's markers
+            head, tail = ([each[0], *(token for token in each if token not in markers)] for each in (head, tail))
+        context = [*ids[: start + 1], *ids[end + 1 : next_start], ids[next_start], *ids[max(end, next_end) + 1 :]]
+        return context, (*head[: size // 2], *tail[: size // 2])
+
     def window(self, ids: list[int], size: int) -> list[int]:
         """At most `size` of the ids: those nearest the markers, and all that lie between the markers if they fit."""
         if len(ids) <= size:
             return ids
-        markers = np.array([ids.index(marker) for marker in self.marker_ids])
+        markers = np.flatnonzero(np.isin(ids, self.marker_ids))
         distance = np.abs(np.arange(len(ids))[:, None] - markers).min(axis=1)
         if markers.max() - markers.min() < size:
             distance[markers.min() : markers.max()] = 0

@@ -198,7 +198,7 @@ def run(capsys):
 def trained(tmp_path_factory, encoder):
     """The folder of a model that `bagre train` made from the sample."""
     folder = tmp_path_factory.mktemp("trained")
-    flags = f"--method att --num_train_epochs 12 --learning_rate 3e-3 --dtype float32 --output_dir {folder}"
+    flags = f"--num_train_epochs 12 --learning_rate 3e-3 --dtype float32 --output_dir {folder}"
     cli.main(["train", "--model_name_or_path", encoder(), *flags.split()])
     return folder
 

@@ -24,13 +24,14 @@ def marked_ids(tokenizer, sentence):
     return tokenizer(text, add_special_tokens=False)["input_ids"]
 
 
+def marker_states(model, tokenizer, ids):
+    ids = [tokenizer.cls_token_id, *ids, tokenizer.sep_token_id]
+    states = padded_states(model, ids)
+    return torch.cat([states[ids.index(marker)] for marker in tokenizer.convert_tokens_to_ids(["<head>", "<tail>"])])
+
+
 def sentence_vectors(model, tokenizer, bag):
-    vectors = []
-    for sentence in bag["sentences"]:
-        ids = [tokenizer.cls_token_id, *marked_ids(tokenizer, sentence), tokenizer.sep_token_id]
-        states = padded_states(model, ids)
-        vectors.append(torch.cat([states[ids.index(tokenizer.convert_tokens_to_ids(m))] for m in ("<head>", "<tail>")]))
-    return torch.stack(vectors)
+    return torch.stack([marker_states(model, tokenizer, marked_ids(tokenizer, each)) for each in bag["sentences"]])
 
 
 def pair_vector(model, bag):
@@ -87,6 +88,32 @@ def sentence_method(model, tokenizer, bag):
     return scores, evidence, [-scores[r].log()[None] for r in labels]
 
 
+def latent_method(model, tokenizer, bag):
+    """Scores, evidence, and the three losses: the bag's, its sentences' and its contexts'."""
+    head, m, c = model.head, [], []
+    for sentence in bag["sentences"]:
+        context, names = marked_ids(tokenizer, sentence), []
+        for role in ("head", "tail"):
+            start, end = map(context.index, tokenizer.convert_tokens_to_ids([f"<{role}>", f"</{role}>"]))
+            names += context[start:end]
+            del context[start + 1 : end + 1]
+        m.append(head.name_classifier(marker_states(model, tokenizer, names)))
+        c.append(head.classifier(marker_states(model, tokenizer, context)))
+    m, c, labels = torch.stack(m), torch.stack(c), range(model.config.num_labels)
+
+    def scores(o):
+        rivals = [sum((10 * head.log_rivalry[s, r] + o[s]).exp() for s in labels if s != r) for r in labels]
+        return o.exp() / (o.exp() + torch.stack(rivals))
+
+    def loss(o):
+        p, gold = scores(o.double()), gold_labels(model, bag)
+        return -sum((p[r] if r in gold else 1 - p[r]).log() for r in labels).float()[None]
+
+    support = c.exp().sum(0) * (10 * head.size_bonus * (1 - 1 / len(c))).exp()
+    o, alone = m.mean(0) + (1 + support).log(), m + (1 + c.exp()).log()
+    return scores(o), c.softmax(0), (loss(o), torch.cat([loss(each) for each in alone]), loss(support.log()))
+
+
 def passage_method(model, tokenizer, bag, order):
     """As `sentence_method`, reading the sentences in `order`. The loss is that of the bag's whole label set."""
     config, head = model.config, model.head
@@ -129,6 +156,10 @@ def _reading_order(processor, bag):
 
 def oracle(model, processor, bags):
     """Scores, evidence and the mean loss of a batch."""
+    if model.config.method == "latent":
+        scores, evidence, losses = zip(*(latent_method(model, processor.tokenizer, bag) for bag in bags), strict=True)
+        whole, alone, contexts = (torch.cat(each).mean() for each in zip(*losses, strict=True))
+        return torch.stack(scores), torch.cat(evidence), whole + 2 * alone + contexts / 2
     scores, evidence, losses = [], [], []
     for bag in bags:
         if model.config.method == "passage":

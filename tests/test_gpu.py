@@ -25,7 +25,7 @@ def test_scores_match_the_oracle(make_model, bags, method):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("options", [{}, {"token_budget": 200}, {"dtype": "float16"}, {"torch_compile": True}], ids=str)
-@pytest.mark.parametrize("method", ["att", "cil", "passage"])
+@pytest.mark.parametrize("method", ["latent", "att", "cil", "passage"])
 def test_training_lowers_the_loss(make_model, train_bags, method, options, tmp_path):
     model, processor = make_model(method)
     inputs = processor(train_bags, model.config.label2id)

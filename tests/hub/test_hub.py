@@ -36,7 +36,7 @@ def test_the_card_has_the_run_s_figures_and_nothing_private(trained, train_bags,
         )
     assert "fictional" in card.text
     model, _, args = train.parse(shlex.split(block(card.text, "sh").replace("\\\n", ""))[2:])
-    assert (model.method, args.num_train_epochs, args.learning_rate, args.dtype) == ("att", 12, 3e-3, "float32")
+    assert (model.method, args.num_train_epochs, args.learning_rate, args.dtype) == ("latent", 12, 3e-3, "float32")
 
 
 def test_push_to_hub_sends_a_model_whose_snippet_runs_without_bagre(run, encoder, tmp_path, monkeypatch):

@@ -43,7 +43,7 @@ def test_passage_paddings(make_model, bags, padding):
     assert_matches_oracle(model, processor, bags)
 
 
-@pytest.mark.parametrize("method", ["att", "passage"])
+@pytest.mark.parametrize("method", ["latent", "passage"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_architectures(make_model, bags, architecture, method, tmp_path):
     model, processor = make_model(method, architecture)
@@ -52,7 +52,7 @@ def test_architectures(make_model, bags, architecture, method, tmp_path):
     assert_matches_oracle(AutoModel.from_pretrained(tmp_path), processor, bags[:2], with_gradients=False)
 
 
-@pytest.mark.parametrize("method", ["att", "passage"])
+@pytest.mark.parametrize("method", ["latent", "passage"])
 @pytest.mark.parametrize(
     "name",
     [

@@ -25,7 +25,7 @@ print(json.dumps(scores))
 
 def test_a_folder_works_without_the_package(make_model, bags, tmp_path):
     expected = {}
-    for method, architecture in [("ka", "bert"), ("cil", "modernbert"), ("passage", "roberta")]:
+    for method, architecture in [("latent", "bert"), ("ka", "bert"), ("cil", "modernbert"), ("passage", "roberta")]:
         model, processor = make_model(method, architecture)
         model.save_pretrained(tmp_path / method)
         processor.save_pretrained(tmp_path / method)

@@ -61,7 +61,7 @@ def test_a_plain_encoder_is_refused(encoder):
         bagre.BertForBagRE.from_pretrained(encoder())
 
 
-@pytest.mark.parametrize("method", ["att", "passage"])
+@pytest.mark.parametrize("method", ["latent", "passage"])
 def test_a_bag_of_5000_sentences_is_read_whole_in_bounded_chunks(make_model, method, monkeypatch):
     model, processor = make_model(method)
     sizes, encode = [], FlatEncoder.__call__

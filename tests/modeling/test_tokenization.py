@@ -104,6 +104,19 @@ def test_a_window_keeps_all_markers_in_order(tokenize, sentence, size):
     assert all(token in rest for token in window)
 
 
+@given(sentences(), st.integers(8, 40))
+def test_taking_apart_any_two_spans_loses_no_word(tokenize, sentence, size):
+    (ids,), markers = tokenize([sentence]), tokenize.marker_ids
+    head, tail = (range(*map(ids.index, pair)) for pair in (markers[:2], markers[2:]))
+    outside = [
+        token
+        for place, token in enumerate(ids)
+        if token in markers[::2] or not (token in markers or place in head or place in tail)
+    ]
+    names = [[ids[span[0]], *(ids[place] for place in span if ids[place] not in markers)] for span in (head, tail)]
+    assert tokenize.take_apart(ids, size) == (outside, (*names[0][: size // 2], *names[1][: size // 2]))
+
+
 def test_far_mentions_keep_their_names_and_context(encoder):
     tokenizer = load_tokenizer(encoder())
     text = "the " * 300 + "founder odile died " + "a " * 5000 + "in rain town" + " ." * 300
