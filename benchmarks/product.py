@@ -3,6 +3,7 @@
 import json
 import statistics
 import time
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,16 @@ def pipeline_rate(workload: Workload, model: Path, int8: bool) -> float:
     pilot = workload.bags()[-200:]
     bags = _repeated(workload, max(round(len(pilot) / seconds(lambda: extract(pilot)) * workload.seconds), 200))
     return _at_the_files_mix(len(bags) / seconds(lambda: extract(bags)), bags, workload)
+
+
+def rates_in_turns(workload: Workload, models: list[Path], turns: int = 5) -> list[float]:
+    """Each model's median bags a second through the pipeline, on the same bags."""
+    pipelines = [pipeline("bag-relation-extraction", model=str(model)) for model in models]
+    pilot = workload.bags()[-100:]
+    pace = min(seconds(partial(extract, pilot)) for extract in 2 * pipelines) / len(pilot)
+    bags = workload.bags()[: max(round(workload.seconds / turns / pace), 100)]
+    times = [[seconds(partial(extract, bags)) for extract in pipelines] for _ in range(turns)]
+    return (len(bags) / np.median(times, axis=0)).tolist()
 
 
 def predict_command(workload: Workload, model: Path, count: int, *flags: str) -> tuple[Measurement, float]:

@@ -26,7 +26,7 @@ WORKLOADS = {
     "minilm-fewrel": ("minilm", "fewrel", "bre", 32),
     "minilm-gids": ("minilm", "gids", "bre", 16),
 }
-PARTS = (*WORKLOADS, "one-bag", "metrics", "files", "large-files", "align", "extract")
+PARTS = (*WORKLOADS, "latent", "one-bag", "metrics", "files", "large-files", "align", "extract")
 NYT10_ROWS = 522_611
 
 
@@ -67,6 +67,15 @@ def time_model(workload: Workload, folder: Path, ceiling: dict[str, float], larg
         show_rate("pipeline" + (", int8" if flags else ""), rate, against, share * rate.value)
         rate, start_up = product.predict_command(workload, folder, round(1.5 * rate.value * workload.seconds), *flags)
         show_rate(" ".join(["bagre predict", *flags, f"(+{start_up:.1f} s)"]), rate, against, share * rate.value)
+
+
+def time_latent(workload: Workload, folder: Path) -> None:
+    """The default method beside `bre`, in turns, so that both meet the same changes in the machine's speed."""
+    methods = ("bre", "latent")
+    for method in methods:
+        isolated(product.save_untrained, replace(workload, method=method), folder / method)
+    bre, latent = isolated(product.rates_in_turns, workload, [folder / method for method in methods]).value
+    print(f"  {workload.encoder}, {workload.file.stem}: bre {bre:,.0f} bags/s, latent {latent / bre:.2f}× that")
 
 
 def time_one_bag(workload: Workload, folder: Path) -> None:
@@ -136,6 +145,9 @@ def main() -> None:
             (folder := scratch / part).mkdir()
             if part in workloads:
                 time_model(workloads[part], folder, ceiling, large_batch=part == "base-fewrel")
+            elif part == "latent":
+                for name in ("minilm-fewrel", "minilm-gids", "base-fewrel"):
+                    time_latent(workloads[name], folder / name)
             elif part == "one-bag":
                 for encoder in ENCODERS:
                     time_one_bag(workloads[f"{encoder}-fewrel"], folder)

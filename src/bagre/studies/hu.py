@@ -74,7 +74,7 @@ def _vectors(lab: Lab, bagrel: Path, graph: str) -> Path:
     return folder
 
 
-def _subset(lab: Lab, source: Path, percent: int) -> Path:
+def subset(lab: Lab, source: Path, percent: int) -> Path:
     """Each subset holds the smaller ones."""
     if not (path := lab.folder / "subsets" / f"{percent}-{content_digest(source)[:8]}.jsonl").exists():
         bags = load_bags(source)
@@ -89,7 +89,7 @@ def _models(
         filter(None, [method, pattern, graph, f"{percent}%" if percent < 100 else "", *map(str, settings.values())])
     )
     training = bagrel / f"train_{pattern}.jsonl"
-    settings["train_file"] = training if percent == 100 else _subset(lab, training, percent)
+    settings["train_file"] = training if percent == 100 else subset(lab, training, percent)
     settings |= {f"{split}_file": bagrel / f"{split}.jsonl" for split in ("validation", "test")}
     if graph:
         settings |= {"entity_embeddings": _vectors(lab, bagrel, graph), "allow_leaked_pairs": not GRAPHS[graph][1]}
