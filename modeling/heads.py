@@ -230,25 +230,27 @@ class Mnre(Head):
 
 
 class Latent(Head):
-    """`o = m + softplus(logsumexp(c) + γ (1 − 1/n))`: what the names say, and what the valid sentence adds, if any.
+    """`o = m + softplus(logsumexp(c) + β + γ (1 − 1/n))`: what the names say, and what a valid sentence adds.
 
     `m` reads only the two mentions, and each of the `n` sentences' `c` only the words around them. docs/methods.md has
     the reasoning.
     """
 
     is_multi_label = True
-    sentence_weight, context_weight = 2.0, 0.5
-    gain = 10.0  # γ and the rivalries act on logits directly, and must move further than a layer's weights
+    sentence_weight, context_weight = 3.0, 0.5
+    gain = 10.0  # β, γ and the rivalries act on logits directly, and must move further than a layer's weights
 
     def __init__(self, config: BagREConfig) -> None:
         super().__init__(config)
         self.name_classifier = Float32Linear(self.size, config.num_labels)
+        self.offset = nn.Parameter(torch.zeros(1))
         self.size_bonus = nn.Parameter(torch.zeros(1))
         self.log_rivalry = nn.Parameter(torch.zeros(config.num_labels, config.num_labels))
 
     def terms(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
-        """`m` and `c`, both `[sentences, labels]`."""
-        return self.name_classifier(self.dropout(sentences.name_vectors)), self.classify(sentences.vectors)
+        """`m` and `c + β`, both `[sentences, labels]`."""
+        names = self.name_classifier(self.dropout(sentences.name_vectors))
+        return names, self.classify(sentences.vectors) + self.gain * self.offset.float()
 
     def pool(self, bags: Segments, contexts: Tensor) -> Tensor:
         return bags.logsumexp(contexts) + self.gain * self.size_bonus.float() * (1 - 1 / bags.sizes[:, None])

@@ -70,8 +70,7 @@ class BertForBagRE(BagModel):
         labels: Tensor | None = None,  # [bags, labels], true for each of a bag's relations, or else for NA
         views: Mapping[str, Any] | None = None,  # for `cil`, altered copies of the sentences
         runner: Runner | None = None,
-        name_rows: Tensor
-        | None = None,  # [sentences], for `latent`: the later sequence that has the mentions
+        name_rows: Tensor | None = None,  # [sentences], for `latent`: the later sequence that has the mentions
     ) -> BagOutput:
         if (name_rows is not None) != isinstance(self.head, Latent):
             raise InputError(f"these inputs are not for the method {self.config.method}: use this model's processor")

@@ -98,7 +98,7 @@ def latent_method(model, tokenizer, bag):
             names += context[start:end]
             del context[start + 1 : end + 1]
         m.append(head.name_classifier(marker_states(model, tokenizer, names)))
-        c.append(head.classifier(marker_states(model, tokenizer, context)))
+        c.append(head.classifier(marker_states(model, tokenizer, context)) + 10 * head.offset)
     m, c, labels = torch.stack(m), torch.stack(c), range(model.config.num_labels)
 
     def scores(o):
@@ -159,7 +159,7 @@ def oracle(model, processor, bags):
     if model.config.method == "latent":
         scores, evidence, losses = zip(*(latent_method(model, processor.tokenizer, bag) for bag in bags), strict=True)
         whole, alone, contexts = (torch.cat(each).mean() for each in zip(*losses, strict=True))
-        return torch.stack(scores), torch.cat(evidence), whole + 2 * alone + contexts / 2
+        return torch.stack(scores), torch.cat(evidence), whole + 3 * alone + contexts / 2
     scores, evidence, losses = [], [], []
     for bag in bags:
         if model.config.method == "passage":
