@@ -14,6 +14,7 @@ import numpy as np
 
 import bagre
 from bagre.data_scripts.columns import pairs
+from bagre.data_scripts.files import remembered
 from bagre.data_scripts.loading import as_dataset
 from bagre.diagnostics.permutation import permuted
 from bagre.evaluation import Evaluator, gold_columns
@@ -21,7 +22,6 @@ from bagre.inference import load_scorer
 from bagre.metrics import Ranking
 from bagre.studies import Lab
 from bagre.studies.hu import METRICS, subset
-from bagre.studies.lab import remembered
 from bagre.studies.sections import Section, cell, mean
 from bagre.tokenized import tokenized
 from bagre.training.job import RESULTS

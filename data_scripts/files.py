@@ -6,7 +6,7 @@ import os
 import re
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -128,6 +128,13 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2))
+
+
+def remembered(path: Path, compute: Callable[[], Any]) -> Any:
+    """The result of `compute`, which is kept in `path` and not computed again."""
+    if not path.exists():
+        write_json(path, compute())
+    return json.loads(path.read_text())
 
 
 def check_new_folder(folder: Path) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import datasets
+import orjson
 import pyarrow as pa
 import xxhash
 from datasets.table import InMemoryTable, MemoryMappedTable
@@ -31,6 +32,14 @@ def content_digest(*paths: str | os.PathLike) -> str:
         with open(path, "rb") as file:
             digests.append(hashlib.file_digest(file, xxhash.xxh3_128).digest())
     return xxhash.xxh3_128_hexdigest(b"".join(digests))
+
+
+def digest(values: Iterable[Any]) -> str:
+    """Of the values as JSON, one at a time."""
+    state = xxhash.xxh3_128()
+    for value in values:
+        state.update(orjson.dumps(value, default=str, option=orjson.OPT_NON_STR_KEYS))
+    return state.hexdigest()
 
 
 @cache

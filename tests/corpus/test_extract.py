@@ -139,6 +139,7 @@ def test_a_killed_extraction_continues_without_scoring_again(run, trained, every
     assert output.read_text() == "earlier"
     scored, score = [], Scorer.score
     monkeypatch.setattr(Scorer, "score", lambda *given: scored.append(score(*given)) or scored[-1])
+    monkeypatch.setattr("bagre.corpus.pooling.Database.choose_sentences", None)
     run(*command)
     assert sum(len(each.scores) for each in scored) == everything.funnel["pairs_scored"] - 300
     assert set(facts(rows_of(output))) == set(facts(everything.triples)) and list(tmp_path.iterdir()) == [output]

@@ -15,9 +15,9 @@ from accelerate import PartialState
 from .. import __version__
 from ..data_scripts.documents import Corpus
 from ..data_scripts.entities import aliases_in, load_aliases
-from ..data_scripts.files import atomic_output, check_output
+from ..data_scripts.files import atomic_output, check_output, remembered
 from ..data_scripts.knowledge_base import Triple, as_triples
-from ..data_scripts.loading import CHECKED_FILE, content_digest
+from ..data_scripts.loading import CHECKED_FILE, content_digest, digest
 from ..inference import load_scorer, model_files, score_batches
 from ..launch import process_state
 from ..modeling import InputError, Scorer
@@ -30,7 +30,7 @@ from .pooling import MAX_SENTENCES, POOLED, Database, database
 from .scanning import Scanner, scan_counts
 from .tagging import DEFAULT_TAGGER, Tagger
 from .triples import ROW, candidate_rows, check_triple_file_name, write_rows
-from .workspace import corpus_digest, digest, model_digest, workspace
+from .workspace import corpus_digest, model_digest, workspace
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,12 @@ class Extraction:
 
 
 def _pool(db: Database, config: Any, max_sentences: int, path: Path) -> dict[str, int]:
+    """Writes the bags to `path`, and beside it their counts, which mark the step as done."""
     add_allowed_types(db, config)
+    return remembered(path.with_suffix(".counts"), lambda: _write_bags(db, max_sentences, path))
+
+
+def _write_bags(db: Database, max_sentences: int, path: Path) -> dict[str, int]:
     db.run("""
         CREATE TABLE types AS SELECT key, coalesce(lower(type), '') AS type FROM entities;
         SET disabled_optimizers = 'join_order,build_side_probe_side';  -- the pairs must stream past the small tables
@@ -58,12 +63,9 @@ def _pool(db: Database, config: Any, max_sentences: int, path: Path) -> dict[str
         RESET disabled_optimizers;
     """)
     pairs, chosen, over = db.count("ordered"), db.count("chosen"), db.choose_sentences(max_sentences)
-    if pairs and not chosen:
-        logger.warning("The type filter removed all %s pairs: no relation was seen between such types", f"{pairs:,}")
-    if not path.exists():
-        with atomic_output(path) as file, pa.ipc.new_stream(file, POOLED) as writer:
-            for batch in db.bags():
-                writer.write_table(batch)
+    with atomic_output(path) as file, pa.ipc.new_stream(file, POOLED) as writer:
+        for batch in db.bags():
+            writer.write_table(batch)
     return {
         "pairs": pairs,
         "pairs_of_other_types": pairs - chosen,
@@ -216,7 +218,7 @@ def why_nothing(funnel: dict[str, Any]) -> str | None:
     reasons = {
         "mentions": "no entity was found in the text. Check the names, and their letter case",
         "pairs": "no sentence mentions two entities",
-        "pairs_scored": "the type filter removed every pair",
+        "pairs_scored": "the type filter removed every pair: no relation was seen between such types",
         "triples_above_threshold": "no score reached the threshold",
         "new_triples": "each triple above the threshold is in the KB, or has types that its relation never had",
     }

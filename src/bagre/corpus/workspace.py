@@ -3,27 +3,18 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import orjson
 import xxhash
 from accelerate import PartialState
 
 from ..data_scripts.documents import Corpus
-from ..data_scripts.loading import content_digest
+from ..data_scripts.loading import content_digest, digest
 from ..modeling import InputError, Scorer
 
 logger = logging.getLogger(__name__)
-
-
-def digest(values: Iterable[Any]) -> str:
-    state = xxhash.xxh3_128()
-    for value in values:
-        state.update(orjson.dumps(value, default=str, option=orjson.OPT_NON_STR_KEYS))
-    return state.hexdigest()
 
 
 def corpus_digest(corpus: Corpus) -> str:

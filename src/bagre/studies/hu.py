@@ -10,7 +10,7 @@ import numpy as np
 from ..data_scripts import load_bags, load_triples, write_bags
 from ..data_scripts.bagrel import NOISE_PATTERNS
 from ..data_scripts.columns import pairs, relation_counts
-from ..data_scripts.files import existing_file
+from ..data_scripts.files import existing_file, remembered
 from ..data_scripts.loading import content_digest
 from ..evaluation import Evaluator
 from ..inference import load_scorer
@@ -19,7 +19,7 @@ from ..kg.vectors import DESCRIPTION
 from ..modeling import InputError
 from ..plots import line_plot
 from ..tokenized import tokenized
-from .lab import Lab, remembered, test_results
+from .lab import Lab, test_results
 from .sections import Runs, Section, cell, mean
 
 CLEAN, HALF, ALL = "nr1-2_dr0", "nr1-2_dr1-2", "nr1-2_dr1"

@@ -2,25 +2,19 @@
 
 import json
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from ..data_scripts.files import write_json
+from ..data_scripts.files import remembered
 from ..modeling import InputError
 from ..training.checkpoints import remove_checkpoints
 from ..training.flags import parse_flags
 from ..training.job import RESULTS, run_training
 
 logger = logging.getLogger(__name__)
-
-
-def remembered(path: Path, compute: Callable[[], Any]) -> Any:
-    if not path.exists():
-        write_json(path, compute())
-    return json.loads(path.read_text())
 
 
 class Lab:

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import datasets
-import orjson
 import pyarrow.compute as pc
-import xxhash
 
 from ..data_scripts.columns import sentence_field
+from ..data_scripts.files import remembered
+from ..data_scripts.loading import digest
 from ..diagnostics import diagnose
 from ..inference import load_scorer
 from ..plots import line_plot
-from .lab import Lab, remembered, test_results
+from .lab import Lab, test_results
 from .sections import Section, cell
 
 Splits = dict[str, datasets.Dataset]
@@ -33,11 +33,10 @@ PADDING = {"sampled": (None, None, None), "full": (0.518, 0.0007, 0.8835), "none
 
 
 def data_key(splits: Splits) -> dict[str, str]:
-    digests = {name: xxhash.xxh3_64() for name in splits}
-    for name, bags in splits.items():
-        for batch in bags.with_format("arrow").iter(10_000):
-            digests[name].update(orjson.dumps(batch.to_pylist()))
-    return {name: digest.hexdigest() for name, digest in digests.items()}
+    return {
+        name: digest(batch.to_pylist() for batch in bags.with_format("arrow").iter(10_000))
+        for name, bags in splits.items()
+    }
 
 
 def _models(lab: Lab, method: str, padding: str = "sampled") -> list[Path]:
