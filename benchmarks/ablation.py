@@ -1,4 +1,7 @@
-"""The method `latent` with one part taken out at a time, measured on validation. Other flags go to `bagre train`."""
+"""The method `latent` with one part taken out at a time, measured on validation. Other flags go to `bagre train`.
+
+The saved models score as they were measured only under the same change, so they are of no other use.
+"""
 
 import argparse
 import json
@@ -9,35 +12,34 @@ from unittest.mock import patch
 
 import torch
 
-from bagre.modeling.heads import Latent
+from bagre.modeling.heads import Latent, Sentences
 from bagre.modeling.tokenization import SentenceTokenizer
 from bagre.studies import Lab
 from bagre.studies.hu import METRICS
 from bagre.studies.sections import Section, cell
 from bagre.training.job import RESULTS
 
-take_apart, log_odds = SentenceTokenizer.take_apart, Latent.log_odds
+take_apart, read = SentenceTokenizer.take_apart, Latent.read
 
 
 def with_names_left_in(tokenizer: SentenceTokenizer, ids: list[int], size: int) -> tuple[list[int], tuple[int, ...]]:
     return ids, take_apart(tokenizer, ids, size)[1]
 
 
-def as_softmax(head: Latent, logits: torch.Tensor) -> torch.Tensor:
-    head.log_rivalry.requires_grad_(False)
-    return log_odds(head, logits)
+def without_names(head: Latent, sentences: Sentences) -> tuple[torch.Tensor, torch.Tensor]:
+    names, contexts = read(head, sentences)
+    return 0 * names, contexts
 
 
 # The class, the attribute, and what replaces it.
 CHANGES = {
     "whole": None,
     "names-left-in": (SentenceTokenizer, "take_apart", with_names_left_in),
-    "no-names-term": (Latent, "join", lambda head, names, contexts: contexts),
-    "always-one-valid": (Latent, "join", lambda head, names, contexts: names + contexts),
-    "no-size-bonus": (Latent, "pool", lambda head, bags, contexts: bags.logsumexp(contexts)),
+    "no-names-term": (Latent, "read", without_names),
+    "always-one-valid": (Latent, "lift", lambda head, support: support),
+    "no-beta-gamma-rho": (Latent, "gain", 1e-9),
     "no-sentence-loss": (Latent, "sentence_weight", 0.0),
     "no-context-loss": (Latent, "context_weight", 0.0),
-    "softmax": (Latent, "log_odds", as_softmax),
 }
 
 
@@ -49,6 +51,7 @@ def main() -> None:
     options, flags = parser.parse_known_args()
 
     lab, rows = Lab(options.output, flags, options.seeds), []
+    lab.pin("flags", flags)
     for name in options.only:
         with ExitStack() as stack:
             if change := CHANGES[name]:

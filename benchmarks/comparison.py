@@ -15,21 +15,21 @@ import numpy as np
 import bagre
 from bagre.data_scripts.columns import pairs
 from bagre.data_scripts.files import remembered
-from bagre.data_scripts.loading import as_dataset
+from bagre.data_scripts.loading import as_dataset, content_digest
 from bagre.diagnostics.permutation import permuted
 from bagre.evaluation import Evaluator, gold_columns
 from bagre.inference import load_scorer
 from bagre.metrics import Ranking
 from bagre.studies import Lab
-from bagre.studies.hu import METRICS, subset
+from bagre.studies.hu import METRICS, data_key, subset
 from bagre.studies.sections import Section, cell, mean
 from bagre.tokenized import tokenized
 from bagre.training.job import RESULTS
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 DEFAULT, BASELINES = "latent", ("bre", "att", "passage")
-# The encoder's learning rate and the head's.
-RATES = [(1e-3, 1e-3), (1e-3, 5e-3), (3e-4, 5e-3)]
+# The encoder's learning rate and the head's. For the small sets, the first pair is the default.
+BAGREL_RATES, SMALL_RATES = [(1e-3, 1e-3), (1e-3, 5e-3)], [(3e-4, 1e-3), (3e-4, 5e-3), (1e-3, 5e-3)]
 RESAMPLES = 300
 COLUMNS = METRICS | {"drop": "Permutation drop"}
 
@@ -40,19 +40,22 @@ class Task:
     train: Path
     test: Path
     settings: dict[str, object]
+    rates: list[tuple[float, float]]
     rates_from: "Task | None" = None
 
 
 def make_tasks(options: argparse.Namespace, lab: Lab) -> list[Task]:
     clean, test = options.bagrel / "train_nr1-2_dr0.jsonl", options.bagrel / "test.jsonl"
     settings = {"validation_file": options.bagrel / "validation.jsonl", "per_device_train_batch_size": 64}
-    first = Task("bagrel", clean, test, settings | {"num_train_epochs": 2})
+    settings |= {"eval_strategy": "no", "save_strategy": "no"}
+    first = Task("bagrel", clean, test, settings | {"num_train_epochs": 2}, BAGREL_RATES)
+    disturbed = options.bagrel / "train_nr1-2_dr1.jsonl"
     return [
         first,
-        Task("disturbed", options.bagrel / "train_nr1-2_dr1.jsonl", test, first.settings, first),
-        Task("tenth", subset(lab, clean, 10), test, settings, first),
-        Task("gids", *options.gids, {}),
-        Task("nyt", *options.nyt, {}),
+        Task("disturbed", disturbed, test, settings | {"num_train_epochs": 1}, BAGREL_RATES, first),
+        Task("tenth", subset(lab, clean, 10), test, settings, BAGREL_RATES, first),
+        Task("gids", *options.gids, {}, SMALL_RATES),
+        Task("nyt", *options.nyt, {}, SMALL_RATES),
     ]
 
 
@@ -66,7 +69,7 @@ def best_rates(lab: Lab, task: Task, method: str) -> tuple[float, float]:
         (folder,) = train(Lab(lab.folder, lab.flags, lab.seeds[:1]), task.rates_from or task, method, rates)
         return json.loads((folder / RESULTS).read_text())["eval_auc"]
 
-    return max(RATES, key=validation_auc)
+    return max(task.rates, key=validation_auc)
 
 
 def measure(folder: Path, task: Task) -> dict[str, float]:
@@ -79,7 +82,10 @@ def measure(folder: Path, task: Task) -> dict[str, float]:
 
 
 def lead_interval(ours: list[Path], theirs: list[Path], task: Task) -> np.ndarray:
-    """The 95% interval of the difference in mean AUC, when both sides get the same resamples of the test bags."""
+    """The 95% interval of the difference in mean AUC, when both sides get the same resamples of the test bags.
+
+    The seeds are not resampled.
+    """
     gold = gold_columns(bagre.load_bags(task.test), bagre.BagREConfig.from_pretrained(ours[0]).label2id)
     sides = [[np.load(folder / "test_scores.npy") for folder in side] for side in (ours, theirs)]
     leads = []
@@ -112,8 +118,8 @@ def main() -> None:
     parser.add_argument("-o", "--output", required=True, type=Path)
     parser.add_argument("--only", nargs="+", choices=("bagrel", "disturbed", "tenth", "gids", "nyt"))
     options = parser.parse_args()
-    flags = [f"--model_name_or_path={ENCODER}", "--eval_strategy=no", "--save_strategy=no", "--disable_tqdm"]
-    lab = Lab(options.output, flags, seeds=[1, 2, 3])
+    lab = Lab(options.output, [f"--model_name_or_path={ENCODER}", "--disable_tqdm"], seeds=[1, 2, 3])
+    lab.pin("data", data_key(options.bagrel) | {"others": content_digest(*options.gids, *options.nyt)})
     for task in make_tasks(options, lab):
         if task.name in (options.only or [task.name]):
             print(compare(lab, task), flush=True)

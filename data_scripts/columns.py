@@ -1,5 +1,7 @@
 """Whole columns of a data set of bags, without a Python object per sentence."""
 
+from itertools import combinations
+
 import datasets
 import numpy as np
 import pyarrow as pa
@@ -29,6 +31,12 @@ def list_sizes(bags: datasets.Dataset, name: str) -> np.ndarray:
     """The length of each bag's `sentences` or `relations`, and −1 where there is no list."""
     batches = bags.select_columns(name).with_format("arrow").iter(10_000)
     return np.concatenate([pc.list_value_length(batch[name]).fill_null(-1).to_numpy() for batch in batches])
+
+
+def shared_relations(bags: datasets.Dataset) -> set[tuple[str, str]]:
+    """Each two relations that some bag has together."""
+    several = column(bags, "relations").filter(list_sizes(bags, "relations") > 1)
+    return {pair for relations in several.to_pylist() for pair in combinations(relations, 2)}
 
 
 def type_pairs(bags: datasets.Dataset) -> set[tuple[str, str, str]]:

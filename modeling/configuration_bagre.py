@@ -47,7 +47,7 @@ class BagConfig(PreTrainedConfig):
     @classmethod
     def settings(cls) -> list[str]:
         """The fields that whoever builds a model chooses."""
-        others = {"text_config", "threshold", "validation_curve", "type_pairs", "format_version"}
+        others = {"text_config", "threshold", "validation_curve", "type_pairs", "name_weight", "format_version"}
         others |= {field.name for field in fields(PreTrainedConfig)}
         return [field.name for field in fields(cls) if field.name not in others]
 
@@ -57,6 +57,7 @@ class BagREConfig(BagConfig):
 
     Args:
         method: A key of `heads.HEADS`.
+        name_weight: How much the names count in the scores of `latent`, from 0 to 1. Training fits it on validation.
         classifier_dropout: Dropout on the vectors that the classifier reads.
         fixed_attention: Train `att` with this weight on the valid sentences and the rest on the noisy ones.
         num_languages: How many sets of queries `mnre` has.
@@ -67,6 +68,7 @@ class BagREConfig(BagConfig):
     model_type = "bagre"
 
     method: str = "latent"
+    name_weight: float = 1.0
     classifier_dropout: float = 0.1
     fixed_attention: float | None = None
     num_languages: int = 1

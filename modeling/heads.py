@@ -3,7 +3,9 @@
 Equation numbers are those of Hu et al. (2021). A new method is a subclass of `Head` and a line in `HEADS`.
 """
 
+import math
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -27,6 +29,12 @@ class Sentences:
 
     def select(self, bags: Segments, rows: Tensor) -> "Sentences":
         return Sentences(bags, *(getattr(self, field.name)[rows] for field in fields(self)[1:]))
+
+
+class Prediction(NamedTuple):
+    scores: Tensor  # [bags, labels]
+    evidence: Tensor  # [sentences, labels]
+    terms: Tensor | None = None  # see `BagOutput`
 
 
 class Float32Linear(nn.Linear):
@@ -55,8 +63,7 @@ class Head(nn.Module):
         """The loss of bags that each have one label, `gold`. For a multi-label head, `gold` is `[bags, labels]`."""
         raise NotImplementedError
 
-    def predict(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
-        """Scores, `[bags, labels]`, and evidence, `[sentences, labels]`."""
+    def predict(self, sentences: Sentences) -> Prediction:
         raise NotImplementedError
 
 
@@ -72,9 +79,9 @@ class Bre(Head):
     def pool(self, bags: Segments, probabilities: Tensor) -> Tensor:
         return bags.mean(probabilities)
 
-    def predict(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
+    def predict(self, sentences: Sentences) -> Prediction:
         log_probabilities = self.log_probabilities(sentences)
-        return self.pool(sentences.bags, log_probabilities.exp()), sentences.bags.softmax(log_probabilities)
+        return Prediction(self.pool(sentences.bags, log_probabilities.exp()), sentences.bags.softmax(log_probabilities))
 
 
 class Ce(Bre):
@@ -111,10 +118,10 @@ class Pooling(Head):
     def loss(self, sentences: Sentences, gold: Tensor) -> Tensor:
         return F.cross_entropy(self.classify(sentences.bags.sum(self.weights(sentences) * sentences.vectors)), gold)
 
-    def predict(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
+    def predict(self, sentences: Sentences) -> Prediction:
         weights = self.weights(sentences)
         scores = self.classify(sentences.bags.sum(weights * sentences.vectors)).softmax(-1)
-        return scores, self.evidence(sentences, weights)
+        return Prediction(scores, self.evidence(sentences, weights))
 
 
 class Avg(Pooling):
@@ -180,11 +187,11 @@ class Att(Head):
     def loss(self, sentences: Sentences, gold: Tensor) -> Tensor:
         return F.cross_entropy(self.classify(self.bag_vectors(sentences, gold)), gold)
 
-    def predict(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
+    def predict(self, sentences: Sentences) -> Prediction:
         logits = self.classifier(sentences.vectors)
         attention = sentences.bags.softmax(logits)  # the bias is the same for all sentences, and cancels
         pooled = sentences.bags.weighted_sums(attention, logits)  # [bags, queries, labels], eq. 10
-        return pooled.softmax(-1).diagonal(dim1=1, dim2=2), attention
+        return Prediction(pooled.softmax(-1).diagonal(dim1=1, dim2=2), attention)
 
 
 class Cil(Att):
@@ -219,18 +226,18 @@ class Mnre(Head):
         logits = self.classifier(pooled).sum(1) + self._query_products(pooled).diagonal(dim1=1, dim2=2).sum(-1)
         return F.cross_entropy(bags.sum(logits), gold)
 
-    def predict(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
+    def predict(self, sentences: Sentences) -> Prediction:
         order, runs, bags = self._by_language(sentences)
         vectors = sentences.vectors[order]
         products = self._query_products(vectors)
         attention, logits = runs.softmax(products), products + self.classifier(vectors)[:, None]
         pooled = sum(map(sentences.bags.weighted_sums, attention.unbind(1), logits.unbind(1)))
         evidence = attention.mean(1) / sentences.bags.spread(bags.sizes)[:, None]
-        return torch.as_tensor(pooled).softmax(-1).diagonal(dim1=1, dim2=2), evidence[order.argsort()]
+        return Prediction(torch.as_tensor(pooled).softmax(-1).diagonal(dim1=1, dim2=2), evidence[order.argsort()])
 
 
 class Latent(Head):
-    """`o = m + softplus(logsumexp(c) + β + γ (1 − 1/n))`: what the names say, and what a valid sentence adds.
+    """`o = α m + softplus(logsumexp(c) + β + γ (1 − 1/n))`: what the names say, and what a valid sentence adds.
 
     `m` reads only the two mentions, and each of the `n` sentences' `c` only the words around them. docs/methods.md has
     the reasoning.
@@ -242,24 +249,33 @@ class Latent(Head):
 
     def __init__(self, config: BagREConfig) -> None:
         super().__init__(config)
+        self.config = config  # validation sets its `name_weight`
         self.name_classifier = Float32Linear(self.size, config.num_labels)
         self.offset = nn.Parameter(torch.zeros(1))
         self.size_bonus = nn.Parameter(torch.zeros(1))
         self.log_rivalry = nn.Parameter(torch.zeros(config.num_labels, config.num_labels))
 
-    def terms(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
+    def let_hold_together(self, first: int, second: int) -> None:
+        """Start two labels as hardly rivals, unless their rivalry is trained already."""
+        for place in ((first, second), (second, first)):
+            if self.log_rivalry[place] == 0:
+                self.log_rivalry.data[place] = -3 / self.gain
+
+    def read(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
         """`m` and `c + β`, both `[sentences, labels]`."""
         names = self.name_classifier(self.dropout(sentences.name_vectors))
         return names, self.classify(sentences.vectors) + self.gain * self.offset.float()
 
     def pool(self, bags: Segments, contexts: Tensor) -> Tensor:
-        return bags.logsumexp(contexts) + self.gain * self.size_bonus.float() * (1 - 1 / bags.sizes[:, None])
+        """The sum is capped at twice its largest term, or many idle sentences would outvote one that states a fact."""
+        support = torch.minimum(bags.logsumexp(contexts), bags.max(contexts) + math.log(2))
+        return support + self.gain * self.size_bonus.float() * (1 - 1 / bags.sizes[:, None])
 
-    def join(self, names: Tensor, contexts: Tensor) -> Tensor:
-        return names + F.softplus(contexts)
+    def lift(self, support: Tensor) -> Tensor:
+        return F.softplus(support)
 
     def log_odds(self, logits: Tensor) -> Tensor:
-        """Of each label against its rivals. These are a softmax's at first, until labels are seen together."""
+        """Of each label against its rivals. With every rivalry at 1, these are a softmax's."""
         rivalry = (self.gain * self.log_rivalry.float()).exp() * (1 - torch.eye(logits.size(1), device=logits.device))
         logits = logits - logits.detach().amax(1, keepdim=True)
         return logits - (logits.exp() @ rivalry).clamp_min(1e-30).log()
@@ -268,18 +284,21 @@ class Latent(Head):
         return F.binary_cross_entropy_with_logits(self.log_odds(logits), gold.float(), reduction="sum") / len(gold)
 
     def loss(self, sentences: Sentences, gold: Tensor) -> Tensor:
-        bags, (names, contexts) = sentences.bags, self.terms(sentences)
-        pooled = self.pool(bags, contexts)
+        bags, (names, contexts) = sentences.bags, self.read(sentences)
+        support = self.pool(bags, contexts)
         return (
-            self._cross_entropy(self.join(bags.mean(names), pooled), gold)
-            + self.sentence_weight * self._cross_entropy(self.join(names, contexts), bags.spread(gold))
-            + self.context_weight * self._cross_entropy(pooled, gold)
+            self._cross_entropy(bags.mean(names) + self.lift(support), gold)
+            + self.sentence_weight * self._cross_entropy(names + self.lift(contexts), bags.spread(gold))
+            + self.context_weight * self._cross_entropy(support, gold)
         )
 
-    def predict(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
-        bags, (names, contexts) = sentences.bags, self.terms(sentences)
-        logits = self.join(bags.mean(names), self.pool(bags, contexts))
-        return self.log_odds(logits).sigmoid(), bags.softmax(contexts)
+    def scores(self, terms: Tensor, name_weight: float) -> Tensor:
+        return self.log_odds(name_weight * terms[:, 0] + terms[:, 1]).sigmoid()
+
+    def predict(self, sentences: Sentences) -> Prediction:
+        bags, (names, contexts) = sentences.bags, self.read(sentences)
+        terms = torch.stack([bags.mean(names), self.lift(self.pool(bags, contexts))], 1)
+        return Prediction(self.scores(terms, self.config.name_weight), bags.softmax(contexts), terms)
 
 
 HEADS: dict[str, type[Head]] = {

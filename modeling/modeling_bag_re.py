@@ -87,7 +87,7 @@ class BertForBagRE(BagModel):
         if loss is not None and self.training:
             return BagOutput(loss=loss)
         with torch.autocast(device.type, enabled=False):
-            return BagOutput(loss, *self.head.predict(sentences))
+            return BagOutput(loss, **self.head.predict(sentences)._asdict())
 
     def _loss(self, run: Runner, sentences: Sentences, labels: Tensor, views: Mapping[str, Any] | None) -> Tensor:
         if self.head.is_multi_label:

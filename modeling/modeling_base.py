@@ -28,12 +28,14 @@ class BagOutput(ModelOutput):
         scores: `[bags, labels]` in [0, 1], NA first. Left out of a training step.
         evidence: `[sentences, labels]`. For each label, the weights of a bag's sentences sum to 1.
         padding_attention: `[bags, labels]`, for `passage`: the share of each query's attention that is on padding.
+        terms: `[bags, 2, labels]`, for `latent`: the names' logits before `name_weight`, and what the sentences add.
     """
 
     loss: Tensor | None = None
     scores: Tensor | None = None
     evidence: Tensor | None = None
     padding_attention: Tensor | None = None
+    terms: Tensor | None = None
 
 
 def _encoder_class(config: Any) -> tuple[Any, dict[str, bool]]:

@@ -27,6 +27,7 @@ class Scores:
     evidence: np.ndarray  # [sentences, labels]
     bag_sizes: np.ndarray  # [bags]
     padding_attention: np.ndarray | None = None  # [bags, labels], for `passage`
+    terms: np.ndarray | None = None  # [bags, 2, labels], for `latent`
 
     def evidence_by_bag(self) -> list[np.ndarray]:
         return np.split(self.evidence, self.bag_sizes.cumsum()[:-1])
@@ -95,14 +96,14 @@ class Scorer:
         return self.score(self.collate(bags))
 
     def score(self, batches: Sequence[Mapping[str, torch.Tensor]]) -> Scores:
-        return Scores(*(np.concatenate(arrays) for arrays in zip(*map(self._forward, batches), strict=True)))
+        parts = list(map(self._forward, batches))
+        return Scores(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
-    def _forward(self, inputs: Mapping[str, torch.Tensor]) -> list[np.ndarray]:
+    def _forward(self, inputs: Mapping[str, torch.Tensor]) -> dict[str, np.ndarray]:
         # The class's own `forward`: accelerate replaces the instance's with one under autocast.
         with torch.inference_mode(), torch.autocast(self.device.type, enabled=False):
             output = type(self.model).forward(self.model, **inputs, runner=self.runner)
-        scores = output.scores.cpu().numpy()
-        if not np.isfinite(scores).all():
+        arrays = {name: tensor.cpu().numpy() for name, tensor in {**output, "bag_sizes": inputs["bag_sizes"]}.items()}
+        if not np.isfinite(arrays["scores"]).all():
             raise InputError(f"the model's scores are not numbers in {self.dtype}: try float32, or check its weights")
-        others = output.evidence, inputs["bag_sizes"], output.padding_attention
-        return [scores, *(tensor.cpu().numpy() for tensor in others if tensor is not None)]
+        return arrays

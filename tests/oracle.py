@@ -109,9 +109,10 @@ def latent_method(model, tokenizer, bag):
         p, gold = scores(o.double()), gold_labels(model, bag)
         return -sum((p[r] if r in gold else 1 - p[r]).log() for r in labels).float()[None]
 
-    support = c.exp().sum(0) * (10 * head.size_bonus * (1 - 1 / len(c))).exp()
+    support = torch.minimum(c.exp().sum(0), 2 * c.exp().amax(0)) * (10 * head.size_bonus * (1 - 1 / len(c))).exp()
     o, alone = m.mean(0) + (1 + support).log(), m + (1 + c.exp()).log()
-    return scores(o), c.softmax(0), (loss(o), torch.cat([loss(each) for each in alone]), loss(support.log()))
+    losses = loss(o), torch.cat([loss(each) for each in alone]), loss(support.log())
+    return scores(model.config.name_weight * m.mean(0) + (1 + support).log()), c.softmax(0), losses
 
 
 def passage_method(model, tokenizer, bag, order):

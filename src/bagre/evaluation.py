@@ -19,6 +19,8 @@ from .modeling.scoring import BATCH_SIZE
 
 logger = logging.getLogger(__name__)
 
+NAME_WEIGHTS = (0.0, 0.5, 1.0)
+
 
 def labelled(bags: datasets.Dataset, name: str) -> datasets.Dataset:
     """The bags that have labels, of which at least one must be a relation."""
@@ -89,16 +91,16 @@ class Evaluator:
     split_by_validity: bool = True  # `auc_valid` and `auc_noisy` cost a second pass
 
     def __call__(self, bags: datasets.Dataset, fit_threshold: bool = False) -> dict[str, float]:
-        """With `fit_threshold`, the model's threshold first becomes the one with the best micro-F1 on these bags."""
+        """With `fit_threshold`, the model's threshold, and its name weight if it has one, are first fitted to them."""
         return self.measure(bags, fit_threshold)[0]
 
     def measure(self, bags: datasets.Dataset, fit_threshold: bool = False) -> tuple[dict[str, float], Ranking]:
         """The metrics, and the ranking behind them."""
         config = self.scorer.model.config
-        ranking, attention = self._rank(bags)
+        ranking, others = self._rank(bags, fit_threshold)
         if fit_threshold:
             config.threshold, config.validation_curve = ranking.best_threshold(), ranking.operating_points()
-        metrics = ranking.metrics(config.threshold) | {"threshold": config.threshold} | attention
+        metrics = ranking.metrics(config.threshold) | {"threshold": config.threshold} | others
         if (ratios := noise_ratios(bags)) and self.split_by_validity:
             for name, valid in (("auc_valid", True), ("auc_noisy", False)):
                 part = _only(bags, valid)
@@ -110,22 +112,39 @@ class Evaluator:
     def auc(self, bags: datasets.Dataset) -> float:
         return self._rank(bags)[0].average_precision()
 
-    def _rank(self, bags: datasets.Dataset) -> tuple[Ranking, dict[str, float]]:
-        known = self.scorer.model.config.label2id
+    def _rank(self, bags: datasets.Dataset, fit: bool = False) -> tuple[Ranking, dict[str, float]]:
+        model = self.scorer.model
+        known = model.config.label2id
         flags = sentence_field(bags, "valid")
         is_judged = flags.null_count < len(flags)
 
-        scores, weights, valid = [], [], []
+        scores, terms, weights, valid = [], [], [], []
         for batch, output in score_batches(self.scorer, bags, self.batch_size, self.show_progress):
             scores.append(output.scores[:, 1:])
+            if fit and output.terms is not None:
+                terms.append(output.terms)
             for bag, evidence in zip(batch.to_pylist(), output.evidence_by_bag(), strict=True) if is_judged else ():
                 labels = [known[name] for name in bag["relations"] if name in known]
                 judged = {row: each["valid"] for row, each in enumerate(bag["sentences"]) if each["valid"] is not None}
                 if labels and len(set(judged.values())) == 2:
                     weights.append(evidence[list(judged)][:, labels].mean(1))
                     valid.append(list(judged.values()))
-        ranking = Ranking(np.concatenate(scores), gold_columns(bags, known))
-        return ranking, pairwise_accuracy(weights, valid) if weights else {}
+        gold, others = gold_columns(bags, known), pairwise_accuracy(weights, valid) if weights else {}
+        ranking = (
+            _fit_name_weight(model, np.concatenate(terms), gold) if terms else Ranking(np.concatenate(scores), gold)
+        )
+        return ranking, others | ({"name_weight": model.config.name_weight} if model.config.method == "latent" else {})
+
+
+def _fit_name_weight(model: Any, terms: np.ndarray, gold: list[list[int]]) -> Ranking:
+    """On little data the names are memorised, and then mislead about other pairs. A tie goes to the lower weight."""
+
+    def ranking(weight: float) -> Ranking:
+        with torch.inference_mode():
+            return Ranking(model.head.scores(torch.from_numpy(terms).to(model.device), weight)[:, 1:].cpu(), gold)
+
+    model.config.name_weight = max(NAME_WEIGHTS, key=lambda weight: ranking(weight).average_precision())
+    return ranking(model.config.name_weight)
 
 
 def _only(bags: datasets.Dataset, valid: bool) -> datasets.Dataset:

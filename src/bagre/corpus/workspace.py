@@ -26,9 +26,8 @@ def model_digest(scorer: Scorer) -> str:
     for tensor in scorer.model.state_dict().values():
         state.update(tensor.cpu().contiguous().numpy())
     config = scorer.model.config
-    return digest(
-        [state.hexdigest(), config.id2label, config.type_pairs, [getattr(config, each) for each in config.settings()]]
-    )
+    settings = [getattr(config, each, None) for each in (*config.settings(), "name_weight")]
+    return digest([state.hexdigest(), config.id2label, config.type_pairs, settings])
 
 
 @contextmanager

@@ -12,10 +12,11 @@ from datasets.fingerprint import Hasher
 from transformers.trainer_utils import TrainOutput, speed_metrics
 
 from ..data_scripts import bag_statistics
-from ..data_scripts.columns import sentence_field, type_pairs
+from ..data_scripts.columns import sentence_field, shared_relations, type_pairs
 from ..evaluation import Evaluator, check_leaks, labelled, report_unknown_relations
 from ..hub.cards import RunRecord
 from ..modeling import BagProcessor, InputError, Scorer
+from ..modeling.heads import Latent
 from ..modeling.runner import Runner
 from ..plots import curve_points
 from ..tokenized import Bags, content_key, tokenized
@@ -174,6 +175,7 @@ class BagTrainer(SavingTrainer):
             logger.info("Continuing from %s", resume_from_checkpoint)
         report_unknown_relations(self.eval_dataset, self.model.config.label2id, "the validation set")
         self._record_type_pairs()
+        self._ease_rivalries()
         output = super().train(resume_from_checkpoint, *args, **kwargs)
         output.metrics.update(self._measure(self.eval_dataset, "eval", fit_threshold=True))
         return output
@@ -184,6 +186,11 @@ class BagTrainer(SavingTrainer):
             if any(types) and types not in known.setdefault(relation, []):
                 known[relation].append(types)
         self.model.config.type_pairs = known or None
+
+    def _ease_rivalries(self) -> None:
+        if isinstance(head := self.model.head, Latent):
+            for first, second in shared_relations(self.train_dataset):
+                head.let_hold_together(self.model.config.label2id[first], self.model.config.label2id[second])
 
     def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> Any:
         if eval_dataset is None:
