@@ -100,7 +100,7 @@ def test_what_is_not_a_whole_model_is_refused(run, trained, encoder, bag_file, t
     weights = load_file(copy / "model.safetensors")
     save_file({name: value for name, value in weights.items() if "head" not in name}, tmp_path / "part.safetensors")
     (tmp_path / "part.safetensors").replace(copy / "model.safetensors")
-    assert "lacks 2 weights" in run.error("evaluate", copy, bag_file)
+    assert "lacks 7 weights" in run.error("evaluate", copy, bag_file)
     (copy / "model.safetensors").write_bytes(b"cut")
     assert "damaged or incomplete" in run.error("evaluate", copy, bag_file)
 

@@ -170,7 +170,7 @@ def test_ranks_share_every_bag_and_take_equal_steps():
     assert {bag for rank in draws for bags, _ in rank for bag in bags} == set(range(37))
 
 
-@pytest.mark.parametrize("method", ["latent", "passage"])
+@pytest.mark.parametrize("method", ["att", "passage"])
 def test_large_bags_are_sampled_afresh(make_model, bags, method):
     model, processor = make_model(method)
     batches = TrainingBatches(tokenized(bags[-1:], processor), processor, model.config.label2id, max_bag_size=3)
