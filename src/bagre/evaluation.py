@@ -19,7 +19,7 @@ from .modeling.scoring import BATCH_SIZE
 
 logger = logging.getLogger(__name__)
 
-NAME_WEIGHTS = (0.0, 0.5, 1.0)
+_NAME_WEIGHTS, _FACTS_OF_DOUBT = (0.0, 0.5, 1.0), 3
 
 
 def labelled(bags: datasets.Dataset, name: str) -> datasets.Dataset:
@@ -137,13 +137,15 @@ class Evaluator:
 
 
 def _fit_name_weight(model: Any, terms: np.ndarray, gold: list[list[int]]) -> Ranking:
-    """On little data the names are memorised, and then mislead about other pairs. A tie goes to the lower weight."""
+    """The lowest weight whose AUC is within a few facts of the best. Memorised names mislead about other pairs."""
 
     def ranking(weight: float) -> Ranking:
         with torch.inference_mode():
             return Ranking(model.head.scores(torch.from_numpy(terms).to(model.device), weight)[:, 1:].cpu(), gold)
 
-    model.config.name_weight = max(NAME_WEIGHTS, key=lambda weight: ranking(weight).average_precision())
+    aucs = {weight: ranking(weight).average_precision() for weight in _NAME_WEIGHTS}
+    enough = max(aucs.values()) - _FACTS_OF_DOUBT / sum(map(len, gold))
+    model.config.name_weight = min(weight for weight, auc in aucs.items() if auc >= enough)
     return ranking(model.config.name_weight)
 
 
