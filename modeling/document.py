@@ -71,6 +71,7 @@ class MentionPairEncoder(PairEncoder[MentionPairs]):
     """Encodes a text once, and makes a vector for each wanted pair of its mentions."""
 
     input_names = frozenset({"input_ids", "lengths", "mentions", "mention_counts", "mention_pairs", "pair_counts"})
+    reads_documents = True
     default_max_length = 512
     size = PAIR_SIZE
 

@@ -55,3 +55,8 @@ class Method:
     auxiliary_losses: Mapping[str, type[AuxiliaryLoss]] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     config_class: type[BagConfig] = BagREConfig
+
+    @property
+    def reads_documents(self) -> bool:
+        """Whether one encoding of a text scores all its pairs of entities."""
+        return self.pair_encoder.reads_documents

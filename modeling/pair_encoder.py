@@ -49,6 +49,7 @@ class PairEncoder(nn.Module, ABC, Generic[Encoded]):
 
     input_names: ClassVar[frozenset[str]]  # the keys that `collate` returns
     can_be_traced: ClassVar[bool] = False  # while it is being exported, `forward` uses torch alone
+    reads_documents: ClassVar[bool] = False  # it also takes windows of whole documents
     default_max_length: ClassVar[int | None] = None  # in place of the config's
 
     def __init__(self, config: BagConfig) -> None:

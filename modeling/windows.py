@@ -21,6 +21,7 @@ class MarkedText:
     spans: np.ndarray  # [mentions, 2], in characters, in the order of the text
     entities: np.ndarray  # [mentions]
     types: Sequence[str]  # of each entity; "" for none
+    is_anaphor: np.ndarray | None = None  # [mentions], true for a pronoun or a description; None where all are names
 
 
 @dataclass

@@ -60,7 +60,7 @@ class ScoredWindow(NamedTuple):
 
 def reads_documents(scorer: Scorer) -> bool:
     """Whether the model can score all the pairs of a text from one encoding."""
-    return issubclass(scorer.processor.pair_encoder, MentionPairEncoder)
+    return scorer.model.method.reads_documents
 
 
 def score_texts(scorer: Scorer, texts: Iterable[MarkedText], types: TypeTable) -> Iterator[ScoredWindow]:
