@@ -1,6 +1,6 @@
 """A document: its text, and what is known of it so far."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
@@ -40,6 +40,10 @@ class Mentions(NamedTuple):
         """The mentions that `rows` picks, by number or by mask."""
         return Mentions(self.starts[rows], self.ends[rows], self.keys[rows])
 
+    def joined_with(self, others: "Mentions") -> "Mentions":
+        """These mentions, and then the others."""
+        return Mentions(*map(np.concatenate, zip(self, others, strict=True)))
+
     def in_text_order(self) -> "Mentions":
         """The same mentions, sorted by their starts."""
         return self.take(np.argsort(self.starts, kind="stable"))
@@ -76,6 +80,8 @@ class Document:
         sentence_edges: Where each sentence starts in `text`, and where the last one ends.
         mention_rows: Holds `mentions`.
         nested_rows: Like `mention_rows`, for the listed names that are no mentions because a longer one overlaps them.
+        anaphor_rows: Like `mention_rows`, for the pronouns and descriptions that stand for an entity without naming it.
+        tags: The type that a tagger gave each of its mentions, by the mention's start.
         entities: What the given mentions or the tagger say of their entities. The gazetteer knows the others.
         sentences_cut: How many sentences were too long, and were cut into parts.
     """
@@ -88,12 +94,14 @@ class Document:
     sentence_edges: Sequence[int] = field(default=(), compare=False, repr=False)
     mention_rows: np.ndarray | None = field(default=None, compare=False, repr=False)
     nested_rows: np.ndarray | None = field(default=None, compare=False, repr=False)
+    anaphor_rows: np.ndarray | None = field(default=None, compare=False, repr=False)
+    tags: Mapping[int, str] | None = field(default=None, compare=False, repr=False)
     entities: Sequence[Entity] = field(default=(), compare=False, repr=False)
     sentences_cut: int = field(default=0, compare=False, repr=False)
 
     @property
     def mentions(self) -> Mentions:
-        """Every mention, also of a name that is `AMBIGUOUS`. A step may set them in any order."""
+        """Every name and given mention, also one that is `AMBIGUOUS`. The anaphors are not among them."""
         if self.mention_rows is None:
             return NO_MENTIONS
         return Mentions.from_rows(self.mention_rows)
@@ -102,6 +110,16 @@ class Document:
     def mentions(self, mentions: Mentions) -> None:
         """Replace the mentions. They may come in any order, and are kept in that of the text."""
         self.mention_rows = mentions.in_text_order().as_rows()
+
+    def linked_mentions(self) -> tuple[Mentions, np.ndarray]:
+        """All the mentions whose entity is known, in the order of the text, and whether each is an anaphor."""
+        mentions = self.mentions
+        names = mentions.take(mentions.keys != AMBIGUOUS)
+        if self.anaphor_rows is None:
+            return names, np.zeros(len(names.keys), dtype=bool)
+        both = names.joined_with(Mentions.from_rows(self.anaphor_rows))
+        order = np.argsort(both.starts, kind="stable")
+        return both.take(order), order >= len(names.keys)
 
     @property
     def sentences(self) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from ..data_scripts.document import AMBIGUOUS, Document
+from ..data_scripts.document import Document
 from ..data_scripts.json_files import json_values
 from ..modeling.errors import InputError
 from ..modeling.windows import MarkedText
@@ -50,10 +50,10 @@ def tabulate_documents(annotated: Sequence[Document]) -> pa.Table:
     for document in annotated:
         if document.mention_rows is None or len(document.mention_rows) < 2 or not document.sentence_edges:
             continue
-        starts, ends, keys = document.mentions.take(document.mentions.keys != AMBIGUOUS)
+        (starts, ends, keys), is_anaphor = document.linked_mentions()
         if len(keys) and keys.min() != keys.max():
             place = document.id, document.page, document.start
-            rows.append((*place, document.text, document.sentence_edges[:-1], starts, ends, keys))
+            rows.append((*place, document.text, document.sentence_edges[:-1], starts, ends, keys, is_anaphor))
     if not rows:
         return DOCUMENTS.empty_table()
     return pa.table(list(map(list, zip(*rows, strict=True))), DOCUMENTS)

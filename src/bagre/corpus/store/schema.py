@@ -32,11 +32,11 @@ DESCRIPTIONS = pa.schema(
     | dict.fromkeys(("id", "name", "type", "document"), pa.string())
     | {"name_rank": pa.int8(), "place": pa.int64()}
 )
-# Whole documents, where a method will read them. The three last lists have an item for each mention.
+# Whole documents, where a method will read them. The four last lists have an item for each mention.
 DOCUMENTS = pa.schema(
     {"document": pa.string(), "page": pa.int32(), "start": pa.int64(), "text": pa.large_string()}
     | dict.fromkeys(("sentence_starts", "starts", "ends"), pa.list_(pa.int64()))
-    | {"keys": pa.list_(pa.uint64())}
+    | {"keys": pa.list_(pa.uint64()), "is_anaphor": pa.list_(pa.bool_())}
 )
 
 
