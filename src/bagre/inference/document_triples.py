@@ -38,14 +38,13 @@ def score_documents(
             best_rejected: list[dict[str, Any]] = []
             for scored in score_texts(scorer, (document.marked for document in stored), types):
                 document = stored[scored.text]
-                rows += _candidate_rows(scored, document, scorer.relations.names, scored.scores >= threshold)
+                rows += _candidate_rows(scored, document, entities, scorer.relations.names, scored.scores >= threshold)
                 highest = np.where(scored.scores < threshold, scored.scores, -1).max()
                 if highest >= 0 and (not best_rejected or highest > best_rejected[0]["score"]):
                     best_rejected = list(
-                        _candidate_rows(scored, document, scorer.relations.names, scored.scores == highest)
+                        _candidate_rows(scored, document, entities, scorer.relations.names, scored.scores == highest)
                     )
-                keys = np.array([entity["key"] for entity in document.entities], np.uint64)
-                pairs.append(keys[scored.pairs.entity_pairs])
+                pairs.append(document.keys[scored.pairs.entity_pairs])
                 bar.update()
             scored_pairs = pa.table(list(np.concatenate(pairs).T), _PAIRS)
             documents.write_window_scores(
@@ -54,7 +53,7 @@ def score_documents(
 
 
 def _candidate_rows(
-    scored: ScoredWindow, document: StoredDocument, relations: Sequence[str], is_kept: np.ndarray
+    scored: ScoredWindow, document: StoredDocument, entities: pa.Table, relations: Sequence[str], is_kept: np.ndarray
 ) -> Iterator[dict[str, Any]]:
     pairs, marked = scored.pairs, document.marked
     first_rows = starts_of(pairs.sizes)
@@ -69,7 +68,7 @@ def _candidate_rows(
         row = {"relation": relations[column], "score": scored.scores.item(pair, column)}
         row |= _describe_stretch(document, spans[best].tolist())
         for role, number in zip(("head", "tail"), pairs.entity_pairs[pair].tolist(), strict=True):
-            entity = document.entities[number]
+            (entity,) = entities.take(np.searchsorted(entities["key"], [document.keys[number]])).to_pylist()
             row[role] = entity["name"]
             row |= {f"{role}_{field}": entity[field] for field in ("id", "type", "key")}
         yield row

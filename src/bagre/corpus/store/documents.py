@@ -31,6 +31,11 @@ def entities_of_documents(store: Store) -> pa.Table:
     return store.table(f"SELECT *, {labelled} AS labelled FROM entities WHERE key IN {_KEYS} ORDER BY key")
 
 
+def count_characters(store: Store) -> int:
+    """The length of all the stored documents."""
+    return store.rows("SELECT coalesce(sum(length(text)), 0) FROM documents")[0][0]
+
+
 def facts_of_documents(store: Store) -> list[tuple[int, str, int]]:
     """The facts between such entities, by their keys."""
     return store.rows(f"SELECT DISTINCT * FROM facts WHERE head IN {_KEYS} AND tail IN {_KEYS} ORDER BY ALL")

@@ -32,11 +32,13 @@ DESCRIPTIONS = pa.schema(
     | dict.fromkeys(("id", "name", "type", "document"), pa.string())
     | {"name_rank": pa.int8(), "place": pa.int64()}
 )
-# Whole documents, where a method will read them. The four last lists have an item for each mention.
+# Whole documents, where a method will read them. The lists from `starts` to `is_anaphor` have an item for each mention.
+# `facts` are those that an annotated document states, by head id, relation and tail id. One that mentions a single
+# entity has nothing but `keys`.
 DOCUMENTS = pa.schema(
     {"document": pa.string(), "page": pa.int32(), "start": pa.int64(), "text": pa.large_string()}
     | dict.fromkeys(("sentence_starts", "starts", "ends"), pa.list_(pa.int64()))
-    | {"keys": pa.list_(pa.uint64()), "is_anaphor": pa.list_(pa.bool_())}
+    | {"keys": pa.list_(pa.uint64()), "is_anaphor": pa.list_(pa.bool_()), "facts": pa.list_(pa.list_(pa.string()))}
 )
 
 
