@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote, unquote
@@ -179,7 +180,6 @@ def as_iri(name: str, prefix: str = DEFAULT_PREFIX) -> NamedNode:
 
 
 def _statements(rows: Iterable[Mapping[str, Any]], prefix: str) -> Iterator[pyoxigraph.Triple]:
-    predicates: dict[str, NamedNode] = {}
     terms = [NamedNode(_RDF + term) for term in _TERMS.values()]
     is_a, statement = NamedNode(TYPE), NamedNode(f"{_RDF}Statement")
     for row in rows:
@@ -190,11 +190,24 @@ def _statements(rows: Iterable[Mapping[str, Any]], prefix: str) -> Iterator[pyox
         yield pyoxigraph.Triple(node, is_a, statement)
         for term, iri in zip(terms, (head, relation, tail), strict=True):
             yield pyoxigraph.Triple(node, term, iri)
-        for field, value in row.items():
-            if field not in predicates:
-                predicates[field] = NamedNode(VOCABULARY + field)
-            if value is not None:
-                yield pyoxigraph.Triple(node, predicates[field], Literal(value))
+        yield from _properties(node, row)
+
+
+def _properties(node: NamedNode, fields: Mapping[str, Any]) -> Iterator[pyoxigraph.Triple]:
+    """A property for each field. Each record of a list becomes a node of its own, with its `rank` from 1."""
+    for field, value in fields.items():
+        if isinstance(value, list):
+            for rank, record in enumerate(value, 1):
+                part = NamedNode(f"{node.value}/{field}/{rank}")
+                yield pyoxigraph.Triple(node, _predicate(field), part)
+                yield from _properties(part, {"rank": rank, **record})
+        elif value is not None:
+            yield pyoxigraph.Triple(node, _predicate(field), Literal(value))
+
+
+@cache
+def _predicate(field: str) -> NamedNode:
+    return NamedNode(VOCABULARY + field)
 
 
 def write_rdf(rows: Iterable[Mapping[str, Any]], file: IO[bytes], syntax: RdfFormat, prefix: str | None = None) -> None:

@@ -10,9 +10,9 @@ import pytest
 import bagre
 from bagre import InputError
 from bagre.annotation.annotator import Annotator
-from bagre.annotation.gazetteer import Gazetteer
+from bagre.annotation.gazetteer import Gazetteer, entity_keys
 from bagre.corpus.scanning import Scanner
-from bagre.corpus.store import documents, filtering, open_store
+from bagre.corpus.store import documents, filtering, open_store, scores
 from bagre.data_scripts.corpus import Corpus
 from bagre.data_scripts.knowledge_base import load_knowledge_base
 from bagre.inference.filters import set_type_filter
@@ -29,24 +29,28 @@ def new_triples(folder, kb, scored, relations=RELATIONS):
     gazetteer = Gazetteer(listed)
     scanner = Scanner(Annotator(gazetteer), folder, keeps_documents=lambda _: True)
     scanner.scan(Corpus([f"{head} came. {tail} left." for head, _, tail in scored]))
-    rows = [{"head_id": h, "relation": r, "tail_id": t, "score": 0.9, "evidence": [h, t]} for h, r, t in scored]
-    table = pa.Table.from_pylist(rows)
-    filtering.write_scored(folder, 5, table)
-    assert filtering.scoring_progress(folder) == 5
+    heads, names, tails = zip(*scored, strict=True)
+    table = pa.table(
+        [entity_keys(heads), names, entity_keys(tails), [0.9] * len(scored), [1] * len(scored)], scores.SCORED
+    )
+    scores.write_scored_bags(
+        folder, 5, table, scores.Evidence(scores.STRETCHES.empty_table(), scores.PASSAGES.empty_table())
+    )
+    assert scores.count_scored_bags(folder) == 5
     known_facts = KnownFacts(load_knowledge_base(kb), relations)
     with open_store(folder) as store:
         store.load_scan(gazetteer.entities)
         documents.pair_neighbours(store)
         known_facts.load(store, listed)
         set_type_filter(store, relations)
+        scores.load_scored_bags(store)
         filtering.judge_triples(store, 0.5)
         known_facts.check_new_triples(store, 0.5)
-        return [row for batch in filtering.read_new_triples(store, 0.5, table.schema) for row in batch.to_pylist()]
+        return store.rows(f"SELECT head_id, relation, tail_id {filtering.NEW}")
 
 
 def test_any_scored_rows_pass_through_the_filters(tmp_path):
-    expected = {"head_id": "A0", "relation": "likes", "tail_id": "B0", "score": 0.9, "evidence": ["A0", "B0"]}
-    assert new_triples(tmp_path, FACTS[1:], FACTS) == [expected]
+    assert new_triples(tmp_path, FACTS[1:], FACTS) == FACTS[:1]
 
 
 def test_a_reversed_kb_is_refused_and_a_symmetric_relation_is_not(tmp_path):

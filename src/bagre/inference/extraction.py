@@ -1,15 +1,12 @@
-"""New triples from a corpus: scan it, pool each pair's sentences, score the bags, and keep what is new."""
+"""New triples from a corpus: scan it, score its documents or its pairs' bags, and keep what is new."""
 
-import json
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-import datasets
 import pyarrow as pa
 from torch import nn
 
@@ -20,30 +17,25 @@ from ..annotation.tagging import DEFAULT_TAGGER, Tagger
 from ..corpus.options import MAX_SENTENCES, TextOptions
 from ..corpus.scanning import Scanner
 from ..corpus.sources import CorpusSource, Sources, TableSource
-from ..corpus.store import Store, filtering, open_store, pooling
+from ..corpus.store import Store, evidence, filtering, open_store, scores
 from ..corpus.store import documents as stored_documents
-from ..corpus.store.schema import POOLED_BAGS
 from ..data_scripts.corpus import Corpus
 from ..data_scripts.digests import content_digest, digest
-from ..data_scripts.files import atomic_output, write_json
-from ..data_scripts.loading import CHECKED_FILE
 from ..data_scripts.options import ReadOptions
 from ..modeling.errors import InputError
 from ..processes import Processes, join_processes
-from .batches import score_batches
 from .document_triples import score_documents
 from .filters import choose_threshold, set_type_filter
+from .gold import GoldFacts
 from .known_facts import KnownFacts
 from .loading import load_scorer, model_files
+from .pooling import pool_windows
 from .scorer import BATCH_SIZE, Scorer
-from .tokenized import tokenized
-from .triples import ROW, candidate_rows
+from .triples import as_dicts, nest_passages
 from .windows import TypeTable, reads_documents
 from .workspace import Workspace, corpus_digest, run_on_main
 
 logger = logging.getLogger(__name__)
-
-_POOLING_COUNTS = "pooling.json"
 
 
 @dataclass
@@ -96,7 +88,7 @@ def extract(
     gold: TableSource | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Extraction:
-    """Find a row for each new (head, relation, tail), with its score and its best evidence.
+    """Find a row for each new (head, relation, tail), with its score and its evidence.
 
     Args:
         model: A folder from `bagre train`, a Hub id, or a loaded model.
@@ -143,28 +135,38 @@ class _Extractor:
         self.listed = sources.load_entities()
         self.known_facts = KnownFacts(self.kb, scoring.scorer.relations)
         gold = sources.load_gold()
-        self.gold = gold and KnownFacts(gold, scoring.scorer.relations, is_gold=True)
+        self.gold = None if gold is None else GoldFacts(gold, scoring.scorer.relations)
         self.reads_documents = reads_documents(scoring.scorer)
+        # Only the stored documents tell which entities of the gold facts were mentioned at all.
+        self.keeps_documents = self.reads_documents or gold is not None
         self.result = Extraction({})
 
     def run(self, documents: Corpus, workspace: Workspace) -> Extraction:
         folder = workspace.start(lambda: self._fingerprint(documents))
         with open_store(folder) as store:
             try:
-                listed_entities = self._scan(documents, store)
-                score = self._prepare_scoring(store, listed_entities)
+                types = self._scan_and_load(documents, store)
             except InputError:
                 if self.processes.count == 1:  # other processes could still be writing
                     workspace.finish()  # an input has to change, so nothing could continue this work
                 raise
-            score()
+            self.listed = []  # scoring needs the memory, and not the names
+            if self.reads_documents:
+                self._score_documents(store, types)
+            else:
+                self._score_bags(store)
             run_on_main(self.processes, lambda: self._keep_new_triples(store, workspace))
         workspace.finish()
         return self.result
 
     def _fingerprint(self, documents: Corpus) -> str:
         inputs = [corpus_digest(documents), self.listed, self.kb.triples, [] if self.listed else self.kb.aliases]
-        return digest([__version__, *inputs, self.reading, self.options, self.scoring.fingerprint()])
+        settings = [self.reading, self.options, self.keeps_documents, self.scoring.fingerprint()]
+        return digest([__version__, *inputs, *settings])
+
+    def _scan_and_load(self, documents: Corpus, store: Store) -> TypeTable:
+        listed_entities = self._scan(documents, store)
+        return run_on_main(self.processes, lambda: self._load_store(store, listed_entities))
 
     def _scan(self, documents: Corpus, store: Store) -> pa.Table:
         """Scan the corpus into the store's folder, and return the listed entities."""
@@ -172,21 +174,12 @@ class _Extractor:
         scanner = Scanner(
             Annotator(gazetteer, self.options.language, self.scoring.tagger),
             store.folder,
-            keeps_documents=lambda _: self.reads_documents,
+            keeps_documents=lambda _: self.keeps_documents,
         )
         scanner.scan(documents, self.processes.rank, self.processes.count)
         self.processes.wait()
         self.result.funnel.update(scanner.count())
         return gazetteer.entities
-
-    def _prepare_scoring(self, store: Store, listed_entities: pa.Table) -> Callable[[], None]:
-        """Load the store, and return the stage that scores its documents or its bags."""
-        types = run_on_main(self.processes, lambda: self._load_store(store, listed_entities))
-        self.listed = []  # scoring needs the memory, and not the names
-        if self.reads_documents:
-            return partial(self._score_documents, store, types)
-        self.result.funnel.update(run_on_main(self.processes, lambda: self._pool_bags(store)))
-        return partial(self._score_bags, store.folder)
 
     def _load_store(self, store: Store, listed_entities: pa.Table) -> TypeTable:
         store.load_scan(listed_entities)
@@ -194,54 +187,27 @@ class _Extractor:
             stored_documents.pair_neighbours(store)
         self.known_facts.load(store, self.listed)
         if self.gold:
-            self.gold.load_as_gold(store, self.listed)
+            self.gold.load(store, self.listed, self.kb)
         relations = self.scoring.scorer.relations
         return TypeTable(relations, set_type_filter(store, relations))
 
     def _score_documents(self, store: Store, types: TypeTable) -> None:
-        entities = run_on_main(self.processes, lambda: stored_documents.entities_of_documents(store))
-        score_documents(self.scoring.scorer, store.folder, entities, types, self.scoring.threshold, self.processes)
-        self.processes.wait()
-        if self.processes.is_main:
-            scored = stored_documents.pool_window_scores(store)
-            self.result.funnel.update(pairs=store.count_ordered_pairs(), pairs_scored=scored)
+        scoring, processes = self.scoring, self.processes
+        entities = run_on_main(processes, lambda: stored_documents.types_of_entities(store))
+        score_documents(scoring.scorer, store.folder, entities, types, scoring.threshold, scoring.batch_size, processes)
+        processes.wait()
+        if processes.is_main:
+            self.result.funnel["windows"] = scores.load_scored_documents(store, pool_windows)
+            self.result.funnel.update(filtering.choose_pairs_of_allowed_types(store))
 
-    def _pool_bags(self, store: Store) -> dict[str, int]:
-        """Write the bags to score unless a stopped run has, and return this stage of the funnel."""
-        counts_file = store.folder / _POOLING_COUNTS
-        if counts_file.exists():
-            return json.loads(counts_file.read_text("utf-8"))
+    def _score_bags(self, store: Store) -> None:
+        from .bag_triples import pool_bags, score_bags  # only bags need `datasets`, which is slow to import
 
-        pairs = store.count_ordered_pairs()
-        chosen = filtering.choose_pairs_of_allowed_types(store)
-        counts = {
-            "pairs": pairs,
-            "pairs_of_other_types": pairs - chosen,
-            "pairs_over_max_sentences": pooling.pool_sentences(store, self.options.max_sentences),
-            "pairs_scored": chosen,
-        }
-        with atomic_output(store.folder / CHECKED_FILE) as file, pa.ipc.new_stream(file, POOLED_BAGS) as writer:
-            for bags in pooling.read_bags(store):
-                writer.write_table(bags)
-        write_json(counts_file, counts)
-        return counts
-
-    def _score_bags(self, folder: Path) -> None:
-        """Add each batch's candidate triples to the store, starting after the batches that it has."""
-        scorer = self.scoring.scorer
-        scored = self.processes.from_main(filtering.scoring_progress(folder))
-        if scored >= self.result.funnel["pairs_scored"]:
-            return
-        bags = datasets.Dataset.from_file(str(folder / CHECKED_FILE))
-        with self.processes.main_first():
-            bags = tokenized(bags, scorer.processor)
-        if scored:
-            logger.info("%s of %s pairs are scored already", f"{scored:,}", f"{len(bags):,}")
-            bags = bags.select(range(scored, len(bags)))
-        for batch, scores in score_batches(scorer, bags, self.scoring.batch_size):
-            scored += len(batch)
-            if self.processes.is_main:
-                filtering.write_scored(folder, scored, candidate_rows(batch, scores, self.scoring.threshold))
+        scoring, processes, funnel = self.scoring, self.processes, self.result.funnel
+        funnel.update(run_on_main(processes, lambda: pool_bags(store, self.options.max_sentences)))
+        if funnel["pairs_scored"]:
+            score_bags(scoring.scorer, store.folder, scoring.threshold, scoring.batch_size, processes)
+            run_on_main(processes, lambda: scores.load_scored_bags(store))
 
     def _keep_new_triples(self, store: Store, workspace: Workspace) -> None:
         """Filter the scored triples, complete the funnel, and give the new ones to the output or the result."""
@@ -252,15 +218,19 @@ class _Extractor:
         else:
             funnel["new_triples"] = 0
         if self.gold:
-            funnel.update(filtering.count_gold(store, threshold, has_scores=bool(funnel["pairs_scored"])))
-            funnel.update(_measure(funnel))
-        triples = filtering.read_new_triples(store, threshold, ROW) if funnel["pairs_scored"] else iter(())
+            funnel.update(self.gold.measure(store, threshold, int(funnel["new_triples"])))
         if workspace.has_output:
-            workspace.write(triples)
+            workspace.write(self._read_rows(store))
         else:
-            self.result.triples = [row for batch in triples for row in batch.to_pylist()]
+            self.result.triples = [row for batch in self._read_rows(store) for row in as_dicts(batch)]
         if not funnel["new_triples"]:
             logger.warning("No new triple: %s", why_nothing(funnel))
+
+    def _read_rows(self, store: Store) -> Iterator[pa.Table]:
+        if not self.result.funnel["new_triples"]:
+            return iter(())
+        threshold, max_passages = self.scoring.threshold, self.options.max_sentences
+        return map(nest_passages, evidence.read_new_triples(store, threshold, max_passages, not self.reads_documents))
 
     def _judge_triples(self, store: Store) -> None:
         funnel, threshold = self.result.funnel, self.scoring.threshold
@@ -274,18 +244,14 @@ class _Extractor:
                 logger.warning("The best rejected triple is %r, which scored %.4g", rejected[:3], rejected[3])
 
 
-def _measure(funnel: dict[str, float]) -> dict[str, float]:
-    found, wanted, new = funnel["gold_facts_found"], funnel["gold_facts"], funnel["new_triples"]
-    if not wanted:
-        raise InputError("every gold fact is in the KB, so there is no new one to find: leave out --kb")
-    return {"precision": found / max(new, 1), "recall": found / wanted, "f1": 2 * found / (new + wanted)}
-
-
 def why_nothing(funnel: dict[str, float]) -> str | None:
     """The first step of the funnel that left nothing, in words."""
+    no_pair = (
+        "no two entities are mentioned near each other" if "windows" in funnel else "no sentence mentions two entities"
+    )
     reasons = {
         "mentions": "no entity was found in the text. Check the names, and their letter case",
-        "pairs": "no sentence mentions two entities",
+        "pairs": no_pair,
         "pairs_scored": "the type filter removed every pair: no relation was seen between such types",
         "triples_above_threshold": "no score reached the threshold",
         "new_triples": "each triple above the threshold is in the KB, or has types that its relation never had",

@@ -54,14 +54,11 @@ _ID_CURE = (
 class KnownFacts:
     """A KB, matched to a model's relations and then to a corpus's entities."""
 
-    def __init__(self, kb: KnowledgeBase, relations: RelationSet, is_gold: bool = False) -> None:
+    def __init__(self, kb: KnowledgeBase, relations: RelationSet) -> None:
         self._kb = kb
         self._relations = relations
-        self._relation_names = _match_relations(kb.triples, relations)
-        if is_gold:
-            _check_gold_relations(kb.triples, relations, self._relation_names)
-        else:
-            _check_relations(kb.triples, relations, self._relation_names)
+        self._relation_names = match_relations(kb.triples, relations)
+        _check_relations(kb.triples, relations, self._relation_names)
         self._matches = EntityMatches()
 
     def load(self, store: Store, listed: Sequence[Alias]) -> None:
@@ -78,10 +75,6 @@ class KnownFacts:
                 "The KB has no fact about two entities of this text, so it removes nothing. Its facts are like %.200r",
                 self._kb.triples[0],
             )
-
-    def load_as_gold(self, store: Store, listed: Sequence[Alias]) -> None:
-        """Put the facts into the store as those that the extraction should find."""
-        store.load_facts(list(self._respelled_triples(match_entities(self._kb, listed, store))), "gold")
 
     def check_new_triples(self, store: Store, threshold: float) -> None:
         """Refuse if the new triples from the threshold up look like the KB's facts in another form."""
@@ -248,11 +241,11 @@ def _describe_ids(match: IdMatch) -> str:
     )
 
 
-def _match_relations(triples: Sequence[Triple], relations: RelationSet) -> dict[str, str]:
+def match_relations(triples: Sequence[Triple], relations: RelationSet) -> dict[str, str]:
     """The model's name for each relation of the KB that it has."""
     index = SpellingIndex(relations.names)
     names = {}
-    for kb_relation in _relations_in(triples):
+    for kb_relation in relations_in(triples):
         alike = [kb_relation] if kb_relation in relations else index.find(kb_relation)
         if len(alike) > 1:
             raise InputError(
@@ -263,23 +256,13 @@ def _match_relations(triples: Sequence[Triple], relations: RelationSet) -> dict[
     return names
 
 
-def _relations_in(triples: Sequence[Triple]) -> list[str]:
+def relations_in(triples: Sequence[Triple]) -> list[str]:
+    """The triples' distinct relations, without NA."""
     return sorted(name for name in {relation for _, relation, _ in triples} if clean_relations([name]))
 
 
-def _check_gold_relations(triples: Sequence[Triple], relations: RelationSet, names: dict[str, str]) -> None:
-    others = [name for name in _relations_in(triples) if name not in names]
-    if not names:
-        raise InputError(
-            f"the gold facts have none of the model's relations. They have {others[:5]!r:.300}, and the model has "
-            f"{list(relations.names[:10])!r:.400}"
-        )
-    if others:
-        logger.warning("The gold facts have relations that the model lacks, which count against recall: %.300s", others)
-
-
 def _check_relations(triples: Sequence[Triple], relations: RelationSet, names: dict[str, str]) -> None:
-    kb_relations = _relations_in(triples)
+    kb_relations = relations_in(triples)
     if kb_relations and not names:
         raise InputError(
             f"the KB has none of the model's relations, so its facts would come out as new. It has "

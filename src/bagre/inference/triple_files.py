@@ -1,5 +1,6 @@
 """The files that hold extracted triples. Each format reads back as a KB."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import chain
@@ -13,14 +14,17 @@ from ..data_scripts import rdf
 from ..data_scripts.delimited import write_table
 from ..data_scripts.files import atomic_output, format_suffix, is_gzip
 from ..data_scripts.formulas import formula_starts, has_formula_start, without_formula_starts
-from ..data_scripts.workbooks import write_workbook
+from ..data_scripts.workbooks import MAX_CELL, write_workbook
 from ..data_scripts.writing import write_parquet
 from ..modeling import InputError
-from .triples import ROW
+from .triples import ROW, as_dicts
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _BINARY_ENDINGS = (".xlsx", ".parquet")
 _ENDINGS = (".jsonl", *_SEPARATORS, *_BINARY_ENDINGS, *rdf.FORMATS)
+_SYMBOL_AFTER_NO_WORD = re.compile(r"(?<!\w)[^\w\s]")
+# What a workbook would escape with six characters more, and JSON does not.
+_LONGER_IN_A_WORKBOOK = re.compile("[\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 def check_triple_file_name(path: Path, iri_prefix: str | None = None) -> None:
@@ -53,6 +57,32 @@ def _with_offsets_in_cell(row: dict[str, Any]) -> dict[str, Any]:
     return row | moved | {"sentence": sentence, "sentence_start": row["sentence_start"] - shift}
 
 
+def _with_evidence_in_cell(row: dict[str, Any]) -> dict[str, Any]:
+    """The evidence as JSON, with as many of its best passages as a spreadsheet's cell holds."""
+    passages = []
+    room = MAX_CELL - len("[]")
+    for passage in row["evidence"]:
+        text = _as_inert_json(passage)
+        room -= len(text.encode("utf-16-le")) // 2 + len(",")  # Excel counts an emoji twice
+        if room < 0:
+            break
+        passages.append(text)
+    return row | {"evidence": f"[{','.join(passages)}]"}
+
+
+def _as_inert_json(passage: dict[str, Any]) -> str:
+    """JSON that a spreadsheet takes as it is. Unlike an apostrophe, JSON's own escapes leave the offsets true."""
+
+    def escape(match: re.Match[str]) -> str:
+        return f"\\u{ord(match[0]):04x}"
+
+    def escape_sign(match: re.Match[str]) -> str:
+        return escape(match) if has_formula_start(match[0]) else match[0]
+
+    text = _LONGER_IN_A_WORKBOOK.sub(escape, orjson.dumps(passage).decode())
+    return _SYMBOL_AFTER_NO_WORD.sub(escape_sign, text) if has_formula_start(text) else text
+
+
 def write_rows(batches: Iterator[pa.Table], path: Path, iri_prefix: str | None = None) -> None:
     """Write the triples' rows in the format that the ending of `path` names.
 
@@ -63,14 +93,15 @@ def write_rows(batches: Iterator[pa.Table], path: Path, iri_prefix: str | None =
     """
     check_triple_file_name(path, iri_prefix)
     ending = format_suffix(path)
-    rows = (row for batch in batches for row in batch.to_pylist())
+    rows = (row for batch in batches for row in as_dicts(batch))
     with atomic_output(path) as file:
         if ending == ".parquet":
             write_parquet(batches, ROW, file)
         elif ending == ".xlsx":
-            write_workbook(chain([ROW.names], (row.values() for row in rows)), file, "triples")
+            cells = (_with_evidence_in_cell(row).values() for row in rows)
+            write_workbook(chain([ROW.names], cells), file, "triples")
         elif ending in _SEPARATORS:
-            cells = (_with_offsets_in_cell(row).values() for row in rows)
+            cells = (_with_offsets_in_cell(_with_evidence_in_cell(row)).values() for row in rows)
             write_table(chain([ROW.names], cells), file, _SEPARATORS[ending])
         elif ending in rdf.FORMATS:
             rdf.write_rdf(rows, file, rdf.FORMATS[ending], iri_prefix)

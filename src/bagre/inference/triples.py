@@ -1,12 +1,24 @@
 """Extracted triples as rows."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from .scorer import Scores
+from ..corpus.store.pooling import group_edges
 
 OFFSETS = ("head_start", "head_end", "tail_start", "tail_end")
+# A stretch of a document that supports a triple. The row repeats the fields of its best one.
+PASSAGE = pa.struct(
+    {
+        "sentence": pa.string(),
+        "document": pa.string(),
+        "page": pa.int64(),
+        "sentence_start": pa.int64(),
+        **dict.fromkeys(OFFSETS, pa.int64()),
+        "score": pa.float64(),
+    }
+)
 ROW = pa.schema(
     {
         "head": pa.string(),
@@ -23,42 +35,34 @@ ROW = pa.schema(
         "head_type": pa.string(),
         "tail_type": pa.string(),
         "page": pa.int64(),
+        "document_count": pa.int64(),
+        "evidence": pa.list_(PASSAGE),
     }
 )
-_REJECTED_KEPT = 20  # of each batch, to show when nothing is accepted
 
 
-def candidate_rows(bags: pa.Table, output: Scores, threshold: float) -> pa.Table:
-    """A row for each score from `threshold` up and for the next few, with the sentence that weighs most."""
-    scores = output.scores.astype(np.float64)  # [bags, relations]
-    count = min((scores >= threshold).sum() + _REJECTED_KEPT, scores.size)
-    highest = np.argpartition(-scores, count - 1, axis=None)[:count]
-    bag_rows, relations = np.unravel_index(highest, scores.shape)
-    sentence_rows = _best_sentences(output, bag_rows, relations)
-    sentences = pc.list_flatten(bags["sentences"]).take(sentence_rows)
-    columns = {
-        "relation": [output.relations.names[column] for column in relations.tolist()],
-        "score": scores[bag_rows, relations],
-        "sentence": pc.struct_field(sentences, "text"),
-        "document": pc.struct_field(sentences, "source"),
-        "sentence_start": pc.list_flatten(bags["starts"]).take(sentence_rows),
-        "page": pc.list_flatten(bags["pages"]).take(sentence_rows),
-        "sentence_count": output.bag_sizes[bag_rows],
-    }
-    for role in ("head", "tail"):
-        entities = bags[role].take(bag_rows)
-        columns[role] = pc.struct_field(entities, "name")
-        columns[f"{role}_id"] = pc.struct_field(entities, "id")
-        columns[f"{role}_type"] = pc.struct_field(entities, "type")
-        spans = pc.struct_field(sentences, role)
-        columns[f"{role}_start"] = pc.list_element(spans, 0)
-        columns[f"{role}_end"] = pc.list_element(spans, 1)
-    return pa.table(columns).select(ROW.names).cast(ROW)
+def nest_passages(passages: pa.Table) -> pa.Table:
+    """Turn the store's rows, one for each passage, into a `ROW` for each triple."""
+    edges = group_edges(passages, ["place"])
+    fields = passages.drop_columns("score").rename_columns({"passage_score": "score"}).select(PASSAGE.names)
+    evidence = pa.ListArray.from_arrays(edges, fields.to_struct_array().combine_chunks())
+    return passages.take(edges[:-1]).append_column("evidence", evidence).select(ROW.names).cast(ROW)
 
 
-def _best_sentences(output: Scores, bag_rows: np.ndarray, relations: np.ndarray) -> list[int]:
-    """For each bag and relation, the sentence with the most evidence, counted over all the bags."""
-    ends = output.bag_sizes.cumsum()
-    starts = ends - output.bag_sizes
-    spans = zip(starts[bag_rows].tolist(), ends[bag_rows].tolist(), relations.tolist(), strict=True)
-    return [start + output.evidence[start:end, relation].argmax() for start, end, relation in spans]
+def as_dicts(rows: pa.Table) -> list[dict[str, Any]]:
+    """What `rows.to_pylist()` gives, several times faster."""
+    columns = [_as_values(column.combine_chunks()) for column in rows.columns]
+    names = rows.column_names
+    return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
+
+
+def _as_values(column: pa.Array) -> list[Any]:
+    if pa.types.is_list(column.type):
+        items = as_dicts(pa.Table.from_struct_array(column.flatten()))
+        edges = np.asarray(column.offsets) - column.offsets[0].as_py()
+        return [items[start:end] for start, end in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True)]
+    if column.null_count == len(column):
+        return [None] * len(column)
+    if column.null_count:
+        return column.to_pylist()
+    return column.to_numpy(zero_copy_only=False).tolist()

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -143,7 +143,7 @@ class Store:
                 listed=NameRank.LISTED.value,
             )
 
-    def load_facts(self, triples: Sequence[Triple], table: Literal["kb", "gold"] = "kb") -> None:
+    def load_facts(self, triples: Sequence[Triple]) -> None:
         """Load the KB, whose ids are spelled as the entities' are."""
         relations = [relation for _, relation, _ in triples]
         names = {relation: next(iter(clean_relations([relation]) or ()), None) for relation in set(relations)}
@@ -153,7 +153,7 @@ class Store:
             "tail": entity_keys(tail for _, _, tail in triples),
         }
         with self.reading("triples", pa.table(columns)):
-            self.run(f"INSERT INTO {table} FROM triples")
+            self.run("INSERT INTO kb FROM triples")
 
     def count_ordered_pairs(self) -> int:
         """How many ordered pairs share a sentence."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .database import Store, table_file, table_parts, write_table_file
+from .database import Store, table_file, table_parts
 
 _KEYS = "(SELECT unnest(keys) FROM documents)"
 
@@ -31,6 +31,11 @@ def entities_of_documents(store: Store) -> pa.Table:
     return store.table(f"SELECT *, {labelled} AS labelled FROM entities WHERE key IN {_KEYS} ORDER BY key")
 
 
+def types_of_entities(store: Store) -> pa.Table:
+    """The key and the type of each entity that a stored document mentions, in the order of the keys."""
+    return store.table(f"SELECT key, type FROM entities WHERE key IN {_KEYS} ORDER BY key")
+
+
 def count_characters(store: Store) -> int:
     """The length of all the stored documents."""
     return store.rows("SELECT coalesce(sum(length(text)), 0) FROM documents")[0][0]
@@ -49,30 +54,3 @@ def pair_neighbours(store: Store) -> None:
         FROM (SELECT unnest(keys[:-2]) AS one, unnest(keys[2:]) AS next FROM documents) WHERE one != next
         EXCEPT SELECT low, high FROM pairs
     """)
-
-
-def write_window_scores(folder: Path, number: int, rows: pa.Table, pairs: pa.Table) -> None:
-    """Add one part's candidate triples, and the ordered pairs that were scored. This needs no open store."""
-    write_table_file(folder, "window_scores", number, rows)
-    write_table_file(folder, "window_pairs", number, pairs)  # last, so that a part with pairs is whole
-
-
-def scored_parts(folder: Path) -> set[int]:
-    """The parts that `write_window_scores` has finished."""
-    return set(table_parts(folder, "window_pairs"))
-
-
-def pool_window_scores(store: Store) -> int:
-    """Give each triple the score and the evidence of its best window, and return how many pairs were scored."""
-    store.attach_files("window_scores")
-    store.attach_files("window_pairs")
-    store.run("""
-        INSERT INTO chosen (head, tail) SELECT DISTINCT head, tail FROM window_pairs;
-        INSERT INTO pairs (low, high)
-            SELECT least(head, tail), greatest(head, tail) FROM chosen EXCEPT SELECT low, high FROM pairs;
-        CREATE TABLE scored AS
-            SELECT * REPLACE (count(*) OVER triple AS sentence_count) FROM window_scores
-            WINDOW triple AS (PARTITION BY head_key, relation, tail_key)
-            QUALIFY row_number() OVER (triple ORDER BY score DESC, document, sentence_start) = 1
-    """)
-    return store.count("chosen")

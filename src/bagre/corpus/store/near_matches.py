@@ -54,7 +54,7 @@ class IdMatch(NamedTuple):
 
 _FOUND = """
     CREATE TABLE found AS
-    SELECT head_key AS head, relation, tail_key AS tail, is_known, [head_id, relation, tail_id] AS example
+    SELECT head, relation, tail, is_known, [head_id, relation, tail_id] AS example
     FROM judged WHERE fits AND score >= $threshold
 """
 _OTHER_RELATION = """

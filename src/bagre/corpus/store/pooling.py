@@ -1,7 +1,7 @@
 """Pooling: giving each chosen pair its sentences from the whole corpus, as a bag."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 
 _ROWS_PER_SLICE = 200_000  # that are sorted at a time
 
+_PAIR = ("head", "tail")
 _BAG_ROWS = """
     SELECT c.head, c.tail, c.relations, p.text, p.document, p.page, p.start,
         if(c.head = p.low, p.low_start, p.high_start) AS head_start,
@@ -64,15 +65,15 @@ def read_bags(store: Store, split: str | None = None) -> Iterator[pa.Table]:
     cuts = store.rows("SELECT DISTINCT draw FROM pooled WHERE rowid % $rows = 0", rows=_ROWS_PER_SLICE)
     for first, end in pairwise(sorted({0.0, 1.0, *(draw for (draw,) in cuts)})):
         batches = store.batches(_BAG_ROWS, first=first, end=end, split=split)
-        yield from map(_as_bags, _whole_bags(batches))
+        yield from map(_as_bags, whole_groups(batches, _PAIR))
 
 
-def _whole_bags(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """The same rows, in batches that each end with a bag."""
+def whole_groups(batches: Iterable[pa.Table], keys: Sequence[str]) -> Iterator[pa.Table]:
+    """The same rows, in batches that never part two neighbouring rows with the same `keys`."""
     held = None
     for batch in batches:
         held = batch if held is None else pa.concat_tables([held, batch])
-        last_start = _bag_edges(held)[-2]  # the last bag may go on in the next batch
+        last_start = group_edges(held, keys)[-2]  # the last group may go on in the next batch
         if last_start:
             yield held[:last_start]
             held = held[last_start:]
@@ -80,16 +81,19 @@ def _whole_bags(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
         yield held
 
 
-def _bag_edges(rows: pa.Table) -> np.ndarray:
-    heads = rows["head"].to_numpy()
-    tails = rows["tail"].to_numpy()
-    changes = np.flatnonzero((heads[1:] != heads[:-1]) | (tails[1:] != tails[:-1])) + 1
-    return np.concatenate([[0], changes, [len(rows)]]).astype(np.int32)
+def group_edges(rows: pa.Table, keys: Sequence[str]) -> np.ndarray:
+    """Where each run of rows with the same `keys` starts, and where the last one ends."""
+    is_edge = np.zeros(len(rows) + 1, dtype=bool)
+    is_edge[[0, -1]] = True
+    for key in keys:
+        values = rows[key].to_numpy()
+        is_edge[1:-1] |= values[1:] != values[:-1]
+    return np.flatnonzero(is_edge).astype(np.int32)
 
 
 def _as_bags(rows: pa.Table) -> pa.Table:
     """Nest the rows of `_BAG_ROWS`, one for each sentence, into a row for each bag."""
-    edges = _bag_edges(rows)
+    edges = group_edges(rows, _PAIR)
     first_rows = edges[:-1]
     columns = {name: rows[name].combine_chunks() for name in rows.column_names}
     bags = {

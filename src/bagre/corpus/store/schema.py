@@ -4,8 +4,8 @@ An entity is its 64-bit *key*. An unordered pair is `(low, high)`, by the order 
 `(head, tail)`. A pair's `draw` is a number in [0, 1) that depends only on the pair and the seed, and settles
 all that is random about it.
 
-The scan leaves a Parquet file of each `ScannedPart` table for every part of the corpus, and scoring leaves one of
-`scored` for every batch. Those files outlast a run. All the other tables are made from them, in memory.
+The scan leaves a Parquet file of each `ScannedPart` table for every part of the corpus, and scoring leaves the
+files that `scores` declares for every batch. Those files outlast a run. All the other tables are made from them.
 """
 
 from typing import NamedTuple
@@ -78,7 +78,5 @@ TABLES = """
 
     -- For `filtering`: each entity's type as the type filter knows it, and the types that each relation may join.
     CREATE TABLE entity_types (key UBIGINT, type VARCHAR);
-    -- The facts that an extraction is measured against.
-    CREATE TABLE gold (head UBIGINT, relation VARCHAR, tail UBIGINT);
     CREATE TABLE allowed_types (head_type VARCHAR, relation VARCHAR, tail_type VARCHAR);
 """
