@@ -15,7 +15,7 @@ METHODS = {
     method.name: method
     for method in (
         Method("latent", NamesApartEncoder, Latent),
-        Method("document", MentionPairEncoder, MentionPairHead, settings={"entity_types": []}),
+        Method("document", MentionPairEncoder, MentionPairHead, settings={"entity_types": [], "reads_anaphors": False}),
         Method("bre", MarkerEncoder, Bre),
         Method("att", MarkerEncoder, Att),
         Method("ka", MarkerEncoder, Ka),

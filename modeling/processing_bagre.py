@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +10,14 @@ import torch
 from transformers import BatchFeature, PreTrainedModel, PreTrainedTokenizerBase, ProcessorMixin
 
 from .configuration_bagre import BagREConfig
+from .document_inputs import collate_windows
 from .errors import InputError
 from .methods import find_method
 from .pair_encoder import long_tensor
-from .records import Bag, complete_bags
+from .records import Bag, check_span, complete_bags
 from .relations import RelationSet
 from .tokenization import SentenceTokenizer, load_tokenizer
+from .windows import MarkedText, cut_windows, pair_mentions
 
 
 class BagProcessor(ProcessorMixin):
@@ -81,6 +84,34 @@ class BagProcessor(ProcessorMixin):
         if relations is not None:
             inputs["labels"] = _label_table(bags, relations)
         return BatchFeature(inputs)
+
+    def pair_entities(
+        self, text: str, mentions: Sequence[Mapping[str, Any]], sentence_starts: Sequence[int] = (0,)
+    ) -> tuple[BatchFeature, list[tuple[str, str]]]:
+        """The inputs that score every pair of entities in a document, and the two ids of each row of the scores.
+
+        A mention has an `id`, a `start` and an `end`, and perhaps a `type`. A long text is read in windows, so a pair
+        may have several rows.
+        """
+        if not self.pair_encoder.reads_documents:
+            raise InputError(f"the method {self.method} reads bags of sentences: call the processor on those")
+        ordered = sorted(mentions, key=itemgetter("start", "end"))
+        spans = [check_span((each["start"], each["end"]), len(text), "mention") for each in ordered]
+        ids = list(dict.fromkeys(each["id"] for each in ordered))
+        numbers = {entity: number for number, entity in enumerate(ids)}
+        types = {each["id"]: each["type"] for each in ordered if each.get("type")}
+        marked = MarkedText(
+            text=text,
+            sentence_starts=np.unique([0, *sentence_starts]),
+            spans=np.array(spans, np.int64).reshape(-1, 2),
+            entities=np.array([numbers[each["id"]] for each in ordered], np.int64),
+            types=[types.get(entity, "") for entity in ids],
+        )
+        windows = [pair_mentions(window) for window in cut_windows(marked, self.sentence_tokenizer)]
+        if not windows:
+            raise InputError("no two entities are mentioned near each other, so there is no pair to score")
+        pairs = [(ids[head], ids[tail]) for each in windows for head, tail in each.entity_pairs.tolist()]
+        return BatchFeature(collate_windows(windows, self.sentence_tokenizer)), pairs
 
 
 def _label_table(bags: Sequence[Bag], relations: RelationSet) -> torch.Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .tokenization import SentenceTokenizer
 
-MARKERS_PER_MENTION = 2
+MAX_MENTIONS = 128  # in a window, whose pairs of mentions all cost time and memory
 _OVERLAP = 0.25  # of a window, which the next one reads again
 
 
@@ -26,13 +26,14 @@ class MarkedText:
 
 @dataclass
 class Window:
-    """A stretch of a text that the encoder reads at once. Its ids have no markers yet."""
+    """A stretch of a text that the encoder reads at once."""
 
     ids: np.ndarray  # [tokens]
     mentions: np.ndarray  # [mentions], their rows in the text's
     spans: np.ndarray  # [mentions, 2], in tokens
     entities: np.ndarray  # [mentions]
     sentences: np.ndarray  # [mentions]
+    is_anaphor: np.ndarray  # [mentions]
     types: Sequence[str]  # of each of the text's entities
 
 
@@ -46,35 +47,48 @@ class WindowPairs:
     mention_pairs: np.ndarray  # [sum of sizes, 2], rows of the window's mentions, pair after pair
 
 
-def cut_windows(marked: MarkedText, tokenizer: SentenceTokenizer) -> list[Window]:
+def cut_windows(marked: MarkedText, tokenizer: SentenceTokenizer, with_anaphors: bool = True) -> list[Window]:
     """The windows that mention two entities or more. They start and end with a sentence where they can."""
-    cuts = np.unique([0, len(marked.text), *marked.sentence_starts.tolist(), *marked.spans.ravel().tolist()])
+    is_anaphor = np.zeros(len(marked.spans), dtype=bool) if marked.is_anaphor is None else marked.is_anaphor
+    mentions = np.arange(len(marked.spans)) if with_anaphors else np.flatnonzero(~is_anaphor)
+    character_spans = marked.spans[mentions]
+    cuts = np.unique(np.concatenate([[0, len(marked.text)], marked.sentence_starts, character_spans.ravel()]))
     ids, token_offsets = tokenizer.tokenize_stretches(marked.text, list(pairwise(cuts.tolist())))
-    spans = token_offsets[np.searchsorted(cuts, marked.spans)]
+    spans = token_offsets[np.searchsorted(cuts, character_spans)]
     sentence_tokens = token_offsets[np.searchsorted(cuts, marked.sentence_starts)]
-    sentences = np.searchsorted(marked.sentence_starts, marked.spans[:, 0], side="right") - 1
+    sentences = np.searchsorted(marked.sentence_starts, character_spans[:, 0], side="right") - 1
 
     windows = []
-    most_mentions = (tokenizer.room - 1) // MARKERS_PER_MENTION
-    for start, end in _window_edges(len(ids), spans[:, 0], sentence_tokens, tokenizer.room):
-        first, stop = np.searchsorted(spans[:, 0], [start, end])
-        rows = np.arange(first, min(stop, first + most_mentions))
-        entities = marked.entities[rows]
-        if len(set(entities.tolist())) > 1:
-            own_spans = np.minimum(spans[rows], end) - start
-            windows.append(Window(ids[start:end], rows, own_spans, entities, sentences[rows], marked.types))
+    mention_starts = np.ascontiguousarray(spans[:, 0])
+    for start, end in _window_edges(len(ids), mention_starts, sentence_tokens, tokenizer.room):
+        first, stop = np.searchsorted(mention_starts, [start, end])
+        rows = slice(first, min(stop, first + MAX_MENTIONS))
+        entities = marked.entities[mentions[rows]]
+        if len(set(entities.tolist())) < 2:
+            continue
+        window = Window(
+            ids=ids[start:end],
+            mentions=mentions[rows],
+            spans=np.minimum(spans[rows], end) - start,
+            entities=entities,
+            sentences=sentences[rows],
+            is_anaphor=is_anaphor[mentions[rows]],
+            types=marked.types,
+        )
+        windows.append(window)
     return windows
 
 
 def _window_edges(
     token_count: int, mention_starts: np.ndarray, sentence_starts: np.ndarray, room: int
 ) -> list[tuple[int, int]]:
-    costs = 1 + MARKERS_PER_MENTION * np.bincount(mention_starts, minlength=token_count + 1)[:token_count]
-    spent = np.concatenate([[0], costs.cumsum()])
     edges: list[tuple[int, int]] = []
     start = 0
     while True:
-        end = max(int(np.searchsorted(spent, spent[start] + room, side="right")) - 1, start + 1)
+        end = start + room
+        one_too_many = np.searchsorted(mention_starts, start) + MAX_MENTIONS
+        if one_too_many < len(mention_starts):
+            end = int(np.clip(mention_starts[one_too_many], start + 1, end))
         if end >= token_count:
             return [*edges, (start, token_count)]
         end = _last_sentence_start(sentence_starts, (start + end) // 2, end)
@@ -90,9 +104,11 @@ def _last_sentence_start(sentence_starts: np.ndarray, after: int, until: int) ->
     return found if after < found <= until else until
 
 
-def pair_mentions(window: Window, is_wanted: np.ndarray) -> WindowPairs:
-    """Group the pairs of mentions that `is_wanted`, `[mentions, mentions]`, by their two entities."""
-    is_pair = is_wanted & (window.entities[:, None] != window.entities)
+def pair_mentions(window: Window, is_wanted: np.ndarray | None = None) -> WindowPairs:
+    """Group the pairs of mentions by their two entities. `is_wanted`, `[mentions, mentions]`, narrows them."""
+    is_pair = window.entities[:, None] != window.entities
+    if is_wanted is not None:
+        is_pair &= is_wanted
     mention_pairs = np.argwhere(is_pair)
     entity_count = len(window.types)
     heads, tails = window.entities[mention_pairs].T

@@ -147,7 +147,7 @@ def passage_method(model, tokenizer, bag, order):
 
 
 def mention_pair_vector(model, ids, mentions, h, t):
-    """The vector of the mentions `h` and `t`. A mention is (opening marker, closing marker, entity, sentence, type)."""
+    """The vector of the mentions `h` and `t`. A mention is (start, end, entity, sentence, type)."""
     layers = model.pair_encoder
     z = F.layer_norm(padded_states(model, ids)[: len(ids)], [model.config.text_config.hidden_size])
 
@@ -156,11 +156,11 @@ def mention_pair_vector(model, ids, mentions, h, t):
 
     def roles(mention):
         start, end, entity, _, kind = mention
-        fellows = [each[0] for each in mentions if each[2] == entity]
+        fellows = torch.stack([z[each[0] : each[1]].mean(0) for each in mentions if each[2] == entity])
         types = torch.tensor([float(kind == name) for name in model.config.entity_types])
         topic = torch.tensor([float(entity == mentions[0][2])])
         features = layers.mention_features(torch.cat([types, bucket(len(fellows), (1, 2, 3, 5, 8)), topic]))
-        return layers.mention_roles(torch.cat([z[start], z[start + 1 : end].mean(0), z[fellows].mean(0)]) + features)
+        return layers.mention_roles(torch.cat([z[start], z[start:end].mean(0), fellows.mean(0)]) + features)
 
     head, tail = mentions[h], mentions[t]
     (a, c, head_query), (b, d, tail_query) = roles(head)[:576].split(256), roles(tail)[576:].split(256)
@@ -168,12 +168,12 @@ def mention_pair_vector(model, ids, mentions, h, t):
     joint = 1
     for query, mention in ((head_query, head), (tail_query, tail)):
         joint = joint * (keys @ query / 8 - 0.02 * (torch.arange(len(ids)) - mention[0]).abs().clamp_max(60)).softmax(0)
-    between = values[min(head[1], tail[1]) + 1 : max(head[0], tail[0])]
+    between = values[min(head[1], tail[1]) : max(head[0], tail[0])]
     context = torch.cat([joint @ values / joint.sum(), between.sum(0) / max(len(between), 1)])
     gap = bucket(len(between) + 1, (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128))
-    names = [ids[start + 1 : end] for start, end, *_ in (head, tail)]
+    names = [ids[start:end] for start, end, *_ in (head, tail)]
     shared = [sum(token in other for token in own) / len(own) for own, other in (names, names[::-1])]
-    features = [gap * (head[0] > tail[0]), gap * (head[0] < tail[0]), bucket(abs(head[3] - tail[3]), (0, 1, 2, 3))]
+    features = [gap * (h > t), gap * (h < t), bucket(abs(head[3] - tail[3]), (0, 1, 2, 3))]
     return F.gelu(
         a + b + c * d + layers.contexts(context) + layers.pair_features(torch.cat([*features, torch.tensor(shared)]))
     )
@@ -188,14 +188,15 @@ def pool_mention_pairs(model, vectors):
 
 
 def document_method(model, tokenizer, bag):
-    """Each sentence is a text with two mentions, both between the head's markers."""
+    """Each sentence is a text with two mentions, and without markers."""
     vectors, signs = [], tokenizer.convert_tokens_to_ids(["<head>", "</head>", "<tail>", "</tail>"])
     for sentence in bag["sentences"]:
         ids = [tokenizer.cls_token_id, *marked_ids(tokenizer, sentence), tokenizer.sep_token_id]
-        places = [ids.index(sign) for sign in signs]
-        ids[places[2]], ids[places[3]] = signs[:2]
+        places = [sum(token not in signs for token in ids[: ids.index(sign)]) for sign in signs]
+        head_is_first = ids.index(signs[0]) < ids.index(signs[2])
+        ids = [token for token in ids if token not in signs]
         head, tail = (*places[:2], "h", 0, bag["head"]["type"]), (*places[2:], "t", 0, bag["tail"]["type"])
-        mentions = sorted([head, tail])
+        mentions = [head, tail] if head_is_first else [tail, head]
         vectors.append(mention_pair_vector(model, ids, mentions, mentions.index(head), mentions.index(tail)))
     scores, evidence, logits = pool_mention_pairs(model, vectors)
     p = torch.cat([torch.zeros(1), logits]).softmax(0)

@@ -15,9 +15,9 @@ from safetensors.torch import load_file
 import bagre
 from bagre import cli
 from bagre.backends.flat import FlatBackend
-from bagre.modeling.document import MentionPairEncoder
+from bagre.modeling.document_inputs import collate_windows
 from bagre.modeling.tokenization import SentenceTokenizer, load_tokenizer
-from bagre.modeling.windows import MarkedText, cut_windows, pair_mentions
+from bagre.modeling.windows import MAX_MENTIONS, MarkedText, cut_windows, pair_mentions
 
 
 def marked(text, names, types=None):
@@ -28,20 +28,17 @@ def marked(text, names, types=None):
     return MarkedText(text, np.array(starts), rows[:, :2], rows[:, 2], types or [""] * len(names))
 
 
-def all_pairs(window):
-    return pair_mentions(window, np.ones((len(window.entities),) * 2, dtype=bool))
-
-
 def test_every_pair_of_a_window_matches_the_oracle(make_model):
     model, processor = make_model("document")
     tokenizer, types = processor.sentence_tokenizer, ["person", "town", "other"]
     texts = ["Ann Li left Rome. Bo met Ann Li in Rome. It rained. Bo died.", "Rome saw Bo."]
-    windows = [all_pairs(*cut_windows(marked(text, ["Ann Li", "Rome", "Bo"], types), tokenizer)) for text in texts]
-    output = model(**MentionPairEncoder.collate_windows(windows, tokenizer))
+    windows = [pair_mentions(*cut_windows(marked(text, ["Ann Li", "Rome", "Bo"], types), tokenizer)) for text in texts]
+    output = model(**collate_windows(windows, tokenizer))
     expected = []
     for text, pairs in zip(texts, windows, strict=True):
-        ids = processor.tokenizer(re.sub("Ann Li|Rome|Bo", r"<head>\g<0></head>", text)).input_ids
-        places = (np.flatnonzero(np.array(ids) == sign).tolist() for sign in tokenizer.marker_ids[:2])
+        encoding, found = processor.tokenizer(text), list(re.finditer("Ann Li|Rome|Bo", text))
+        ids, token_at = encoding.input_ids, encoding.char_to_token
+        places = [token_at(each.start()) for each in found], [token_at(each.end() - 1) + 1 for each in found]
         entities = pairs.window.entities.tolist()
         mentions = list(zip(*places, entities, pairs.window.sentences, [types[e] for e in entities], strict=True))
         for pair in pairs.entity_pairs.tolist():
@@ -66,13 +63,29 @@ def test_windows_fit_and_hold_every_two_neighbouring_mentions(narrow, words):
     text = marked("".join(words), ["q", "z"])
     windows = cut_windows(text, narrow)
     for window in windows:
-        assert len(MentionPairEncoder.collate_windows([all_pairs(window)], narrow)["input_ids"]) <= 48
+        assert len(collate_windows([pair_mentions(window)], narrow)["input_ids"]) <= 48
         assert narrow.backend.decode(window.ids[window.spans[:, 0]].tolist()).split() == [
             "qz"[e] for e in window.entities
         ]
     assert sum(len(window.ids) for window in windows) <= 4 * len(" ".join(words).split())
     for row in np.flatnonzero((text.spans[1:, 0] == text.spans[:-1, 1] + 1) & (np.diff(text.entities) != 0)):
         assert any({row, row + 1} <= set(window.mentions.tolist()) for window in windows)
+
+
+def test_a_list_of_names_costs_pairs_in_proportion_to_its_length(encoder):
+    tokenizer = SentenceTokenizer(load_tokenizer(encoder()), max_length=512)
+    spans = np.arange(500)[:, None] * 2 + [0, 1]
+    windows = cut_windows(MarkedText("q " * 500, np.array([0]), spans, np.arange(500), [""] * 500), tokenizer)
+    assert {mention for window in windows for mention in window.mentions.tolist()} == set(range(500))
+    assert max(len(window.mentions) for window in windows) == MAX_MENTIONS
+    assert sum(len(pair_mentions(window).sizes) for window in windows) <= 170 * 500
+
+
+def test_anaphors_are_left_out_for_a_model_that_never_saw_one(narrow):
+    text = marked("q left. z was born in z. q died.", ["q", "z"])
+    text.is_anaphor = np.array([False, True, False, False])
+    assert cut_windows(text, narrow)[0].mentions.tolist() == [0, 1, 2, 3]
+    assert cut_windows(text, narrow, with_anaphors=False)[0].mentions.tolist() == [0, 2, 3]
 
 
 def story(number):

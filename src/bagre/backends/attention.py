@@ -98,7 +98,7 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     if not (query.is_cpu and query.dtype == torch.bfloat16):
         return F.scaled_dot_product_attention(query, key, value, mask)
     # At sentence lengths, torch's fused CPU kernel is several times slower than two batched products.
-    logits = torch.add(mask, query @ key.mT, alpha=query.size(-1) ** -0.5)
+    logits = (query * query.size(-1) ** -0.5 @ key.mT).add_(mask)
     if key.size(-2) % 32:  # the bfloat16 softmax is slow on rows that do not fill whole vector registers
         logits = logits.float()
     return logits.softmax(-1).to(value.dtype) @ value

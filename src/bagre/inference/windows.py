@@ -8,7 +8,7 @@ import numpy as np
 from ..annotation.spelling import spelling_key
 from ..corpus.store.filtering import UNTYPED, TypedRelation
 from ..modeling import RelationSet
-from ..modeling.document import MentionPairEncoder
+from ..modeling.document_inputs import collate_windows
 from ..modeling.windows import MarkedText, Window, WindowPairs, cut_windows, pair_mentions
 from .scorer import Scorer
 
@@ -21,7 +21,8 @@ class TypeTable:
     """Which relations may join two types. A type that the table lacks fits anywhere."""
 
     def __init__(self, relations: RelationSet, allowed: Collection[TypedRelation]) -> None:
-        names = sorted({UNTYPED, *(name for head, _, tail in allowed for name in (head, tail))})
+        seen = {spelling_key(name) for pairs in relations.type_pairs.values() for pair in pairs for name in pair}
+        names = sorted({UNTYPED, *seen, *(name for head, _, tail in allowed for name in (head, tail))})
         self._rows = {name: row for row, name in enumerate(names)}
         self._allowed = np.zeros((len(names), len(names), len(relations)), dtype=bool)
         for head, relation, tail in allowed:
@@ -64,14 +65,12 @@ def reads_documents(scorer: Scorer) -> bool:
 
 
 def score_texts(scorer: Scorer, texts: Iterable[MarkedText], types: TypeTable) -> Iterator[ScoredWindow]:
-    """Every window that has a pair to score, in the order of the texts."""
+    """Every window that mentions two entities, in the order of the texts. The types may leave it no pair."""
     waiting: list[tuple[int, WindowPairs]] = []
     tokens = logits = 0
     for number, text in enumerate(texts):
-        for window in cut_windows(text, scorer.processor.sentence_tokenizer):
+        for window in cut_windows(text, scorer.processor.sentence_tokenizer, scorer.config.reads_anaphors):
             pairs = types.pair(window)
-            if not len(pairs.sizes):
-                continue
             waiting.append((number, pairs))
             tokens += len(window.ids)
             logits += len(pairs.mention_pairs) * len(scorer.relations)
@@ -86,8 +85,12 @@ def _score_windows(
     scorer: Scorer, numbered: Sequence[tuple[int, WindowPairs]], types: TypeTable
 ) -> Iterator[ScoredWindow]:
     windows = [pairs for _, pairs in numbered]
-    output = scorer.score([MentionPairEncoder.collate_windows(windows, scorer.processor.sentence_tokenizer)])
-    scores = np.split(output.scores, np.cumsum([len(pairs.sizes) for pairs in windows])[:-1])
-    evidence = np.split(output.evidence, np.cumsum([len(pairs.mention_pairs) for pairs in windows])[:-1])
+    to_score = [pairs for pairs in windows if len(pairs.sizes)]
+    all_scores = all_evidence = np.empty((0, len(scorer.relations)), np.float32)
+    if to_score:
+        output = scorer.score([collate_windows(to_score, scorer.processor.sentence_tokenizer)])
+        all_scores, all_evidence = output.scores, output.evidence
+    scores = np.split(all_scores, np.cumsum([len(pairs.sizes) for pairs in windows])[:-1])
+    evidence = np.split(all_evidence, np.cumsum([len(pairs.mention_pairs) for pairs in windows])[:-1])
     for (number, pairs), own_scores, own_evidence in zip(numbered, scores, evidence, strict=True):
         yield ScoredWindow(number, pairs, np.where(types.relations_of(pairs), own_scores, -1), own_evidence)

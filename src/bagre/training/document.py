@@ -32,6 +32,7 @@ _WINDOWS_TO_READ = 9000  # over a whole run
 _MIN_EPOCHS = 3
 _MAX_EPOCHS = 30
 _MAX_VALIDATION_DOCUMENTS = 2000
+_MIN_ANAPHOR_SHARE = 0.01
 
 Documents = Sequence[LabelledDocument]
 
@@ -44,6 +45,13 @@ def relations_in(documents: Documents) -> dict[str, int]:
 def types_in(documents: Documents) -> list[str]:
     """The entities' types."""
     return sorted({name for document in documents for name in document.marked.types} - {""})
+
+
+def _has_anaphors(documents: Documents) -> bool:
+    """Whether enough mentions are pronouns or descriptions for a model to learn to read them."""
+    flags = [document.marked.is_anaphor for document in documents]
+    anaphors = sum(int(each.sum()) for each in flags if each is not None)
+    return anaphors >= _MIN_ANAPHOR_SHARE * sum(len(document.marked.spans) for document in documents)
 
 
 def hold_out_documents(documents: Documents, share: float) -> tuple[Documents, Documents]:
@@ -89,7 +97,8 @@ class DocumentTrainer(BagTrainer):
         if facts_in(validation) <= self._known_facts:
             logger.warning("Every fact of the held-out documents is also in training, so the figures are too high")
             self._known_facts = set()
-        windows = TrainingWindows(training, self.processing_class.sentence_tokenizer, config.relations, self._types)
+        config.reads_anaphors = config.reads_anaphors or _has_anaphors(training)
+        windows = TrainingWindows(training, self.processing_class, config, self._types)
         logger.info("Training on %s documents, and holding out %s", f"{len(training):,}", f"{len(validation):,}")
         # They are most of a small encoder's weights, and a few hundred documents can only spoil them.
         self.model.get_input_embeddings().requires_grad_(False)
@@ -106,7 +115,7 @@ class DocumentTrainer(BagTrainer):
     def _describe_data(self) -> dict[str, str]:
         documents = [*self._training_documents, *self.eval_dataset]
         contents = (
-            [each.marked.text, each.marked.spans.tolist(), each.marked.types, each.entity_ids, each.facts]
+            [each.marked.text, each.marked.spans.tolist(), each.marked.types, each.entity_ids, each.facts, each.test_pairs]
             for each in documents
         )
         return {"training set": digest(contents), "validation set": str(len(self.eval_dataset))}

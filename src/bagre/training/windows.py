@@ -1,4 +1,4 @@
-"""Training batches of document windows, in which some names are swapped so that the model must read the text."""
+"""Training batches of document windows, which are altered at random so that the model must read the text."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,38 +11,37 @@ from torch.utils.data import Dataset
 
 from ..corpus.documents import LabelledDocument
 from ..inference.windows import TypeTable
-from ..modeling import RelationSet
-from ..modeling.document import MentionPairEncoder
-from ..modeling.tokenization import SentenceTokenizer
-from ..modeling.windows import MARKERS_PER_MENTION, Window, WindowPairs, cut_windows
+from ..modeling import BagConfig, BagProcessor
+from ..modeling.document_inputs import collate_windows
+from ..modeling.windows import Window, WindowPairs, cut_windows, pair_mentions
 from .batches import Draw
 
-_SWAPPED_SHARE = 0.15  # of the entities
-_UNTYPED_SHARE = 0.1  # of the windows, so that the model also works without types
+_SWAPPED_SHARE = 0.1  # of the entities
+_MASKED_SHARE = 0.08  # of the tokens
+# Shares of the windows. Bags and untyped entities are scored without a type filter, so the model must cope with that.
+_UNTYPED_SHARE = 0.1
+_UNFILTERED_SHARE = 0.1
 
-Names = list[np.ndarray]  # the ids of each mention of one entity, longest first
+Names = list[np.ndarray]  # the ids of each name of one entity, longest first
 
 
 class TrainingWindows(Dataset):
     """Turns a draw of windows into the model's inputs."""
 
     def __init__(
-        self,
-        documents: Sequence[LabelledDocument],
-        tokenizer: SentenceTokenizer,
-        relations: RelationSet,
-        types: TypeTable,
+        self, documents: Sequence[LabelledDocument], processor: BagProcessor, config: BagConfig, types: TypeTable
     ) -> None:
-        self.tokenizer = tokenizer
-        self.relations = relations
-        self.windows: list[tuple[WindowPairs, LabelledDocument]] = []
+        self.tokenizer = processor.sentence_tokenizer
+        self.mask_id = processor.tokenizer.mask_token_id
+        self.relations = config.relations
+        self.types = types
+        self.windows: list[tuple[Window, LabelledDocument]] = []
         self.names_by_type: defaultdict[str, list[Names]] = defaultdict(list)
         for document in documents:
-            is_labelled = document.is_labelled[:, None] & document.is_labelled
-            for window in cut_windows(document.marked, tokenizer):
-                pairs = types.pair(window, is_labelled)
-                if len(pairs.sizes):
-                    self.windows.append((pairs, document))
+            is_trainable = document.trainable_pairs()
+            for window in cut_windows(document.marked, self.tokenizer, config.reads_anaphors):
+                if len(types.pair(window, is_trainable).sizes):
+                    self.windows.append((window, document))
                     self._collect_names(window)
 
     def __len__(self) -> int:
@@ -50,42 +49,56 @@ class TrainingWindows(Dataset):
 
     def __getitem__(self, draw: Draw) -> dict[str, Any]:
         random = np.random.default_rng(draw.seed)
-        chosen = [self.windows[row] for row in draw.rows.tolist()]
-        altered = [replace(pairs, window=self._alter(pairs.window, random)) for pairs, _ in chosen]
-        inputs = MentionPairEncoder.collate_windows(altered, self.tokenizer)
-        inputs["labels"] = torch.from_numpy(np.concatenate([self._label(*each) for each in chosen]))
-        return inputs
+        windows, labels = [], []
+        for row in draw.rows.tolist():
+            window, document = self.windows[row]
+            window = self._mask_tokens(self._swap_names(window, random), random)
+            pairs = self._choose_pairs(window, document.trainable_pairs(), random)
+            windows.append(pairs)
+            labels.append(self._label(pairs, document))
+        return collate_windows(windows, self.tokenizer) | {"labels": torch.from_numpy(np.concatenate(labels))}
+
+    def _choose_pairs(self, window: Window, is_trainable: np.ndarray, random: np.random.Generator) -> WindowPairs:
+        """Mostly the pairs that the types allow. Some windows have every pair, and some of those have no types."""
+        draw = random.random()
+        if draw >= _UNTYPED_SHARE + _UNFILTERED_SHARE:
+            return self.types.pair(window, is_trainable)
+        if draw < _UNTYPED_SHARE:
+            window = replace(window, types=[""] * len(window.types))
+        return pair_mentions(window, is_trainable[window.entities[:, None], window.entities])
 
     def _label(self, pairs: WindowPairs, document: LabelledDocument) -> np.ndarray:
         relations_of = defaultdict(list)
         for head, relation, tail in document.facts:
             relations_of[head, tail].append(relation)
-        labels = np.zeros((len(pairs.sizes), len(self.relations.label2id)), dtype=bool)
+        rows, columns = [], []
         for row, (head, tail) in enumerate(pairs.entity_pairs.tolist()):
-            for label in self.relations.gold_labels(relations_of.get((head, tail), ())):
-                labels[row, label] = True
+            gold = self.relations.gold_labels(relations_of.get((head, tail), ()))
+            rows += [row] * len(gold)
+            columns += gold
+        labels = np.zeros((len(pairs.sizes), len(self.relations.label2id)), dtype=bool)
+        labels[rows, columns] = True
         return labels
 
     def _collect_names(self, window: Window) -> None:
         names = defaultdict(list)
-        for entity, (start, end) in zip(window.entities.tolist(), window.spans.tolist(), strict=True):
-            names[entity].append(window.ids[start:end])
+        for row in np.flatnonzero(~window.is_anaphor).tolist():
+            start, end = window.spans[row]
+            names[int(window.entities[row])].append(window.ids[start:end])
         for entity, own in names.items():
             self.names_by_type[window.types[entity]].append(sorted(own, key=len, reverse=True))
 
-    def _alter(self, window: Window, random: np.random.Generator) -> Window:
-        swapped = self._swap_names(window, random)
-        fits = len(swapped.ids) + MARKERS_PER_MENTION * len(swapped.spans) <= self.tokenizer.room
-        window = swapped if fits else window
-        if random.random() < _UNTYPED_SHARE:
-            return replace(window, types=[""] * len(window.types))
-        return window
+    def _mask_tokens(self, window: Window, random: np.random.Generator) -> Window:
+        if self.mask_id is None:
+            return window
+        is_masked = random.random(len(window.ids)) < _MASKED_SHARE
+        return replace(window, ids=np.where(is_masked, self.mask_id, window.ids))
 
     def _swap_names(self, window: Window, random: np.random.Generator) -> Window:
         """Give some entities the names of others of their type. One that overlaps another mention keeps its own."""
         starts, ends = window.spans.T
         overlaps = ((starts[:, None] < ends) & (starts < ends[:, None])).sum(1) != 1
-        free = np.setdiff1d(window.entities, window.entities[overlaps])
+        free = np.setdiff1d(window.entities[~window.is_anaphor], window.entities[overlaps])
         new_names = {}
         for entity in free[random.random(len(free)) < _SWAPPED_SHARE].tolist():
             candidates = self.names_by_type[window.types[entity]]
@@ -93,7 +106,7 @@ class TrainingWindows(Dataset):
 
         pieces, spans = [], window.spans.copy()
         cursor, seen = 0, set()
-        for row in np.flatnonzero(np.isin(window.entities, list(new_names))).tolist():
+        for row in np.flatnonzero(np.isin(window.entities, list(new_names)) & ~window.is_anaphor).tolist():
             entity = window.entities[row]
             names = new_names[entity]
             name = names[random.integers(len(names))] if entity in seen else names[0]
@@ -101,4 +114,5 @@ class TrainingWindows(Dataset):
             pieces += [window.ids[cursor : starts[row]], name]
             cursor = ends[row]
             spans[window.spans >= ends[row]] += len(name) - (ends[row] - starts[row])
-        return replace(window, ids=np.concatenate([*pieces, window.ids[cursor:]]), spans=spans)
+        ids = np.concatenate([*pieces, window.ids[cursor:]])
+        return replace(window, ids=ids, spans=spans) if len(ids) <= self.tokenizer.room else window
