@@ -24,7 +24,7 @@ def marked(text, names, types=None):
     """A text whose sentences end with a full stop, with every occurrence of the names marked."""
     found = [(*match.span(), names.index(match[0])) for match in re.finditer("|".join(names), text)]
     starts = [0, *(match.end() for match in re.finditer(r"\. ", text))]
-    rows = np.array(found).reshape(-1, 3)
+    rows = np.array(found, np.int64).reshape(-1, 3)
     return MarkedText(text, np.array(starts), rows[:, :2], rows[:, 2], types or [""] * len(names))
 
 

@@ -115,7 +115,14 @@ class DocumentTrainer(BagTrainer):
     def _describe_data(self) -> dict[str, str]:
         documents = [*self._training_documents, *self.eval_dataset]
         contents = (
-            [each.marked.text, each.marked.spans.tolist(), each.marked.types, each.entity_ids, each.facts, each.test_pairs]
+            [
+                each.marked.text,
+                each.marked.spans.tolist(),
+                each.marked.types,
+                each.entity_ids,
+                each.facts,
+                each.test_pairs,
+            ]
             for each in documents
         )
         return {"training set": digest(contents), "validation set": str(len(self.eval_dataset))}
