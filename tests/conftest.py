@@ -205,6 +205,43 @@ def trained(tmp_path_factory, encoder):
     return folder
 
 
+def read_results(folder):
+    return json.loads((folder / "all_results.json").read_text())
+
+
+def stories(count):
+    """Texts, their facts and their entities. Every other text states its fact across two sentences."""
+    texts, facts, entities = [], [], []
+    for number in range(count):
+        person, town, other_town = f"P{number:03}", f"Q{number:03}", f"Q{(number + 1) % count:03}"
+        relation, verb = ("born_in", "was born") if number % 4 < 2 else ("died_in", "died")
+        if number % 2:
+            texts.append(f"{person} once missed a train at {other_town}. The weaver {verb} in {town}.")
+        else:
+            texts.append(f"{person} {verb} in {town}. A lorry broke down outside {other_town}.")
+        facts.append((person, relation, town))
+        entities += [(person, person, "person"), (town, town, "town")]
+    return texts, facts, entities
+
+
+@pytest.fixture(scope="session")
+def aligned(tmp_path_factory):
+    """The folder that `align` makes of 80 stories."""
+    folder = tmp_path_factory.mktemp("aligned")
+    texts, facts, entities = stories(80)
+    bagre.align(texts, facts, folder, entities)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained_on_documents(tmp_path_factory, encoder, aligned):
+    """The folder of the model that `bagre train` makes of them."""
+    folder = tmp_path_factory.mktemp("trained_on_documents")
+    flags = f"--num_train_epochs 4 --learning_rate 3e-3 --dtype float32 --data_dir {aligned} --output_dir {folder}"
+    cli.main(["train", "--model_name_or_path", encoder(), *flags.split()])
+    return folder
+
+
 @pytest.fixture(scope="session")
 def fewrel_files(tmp_path_factory):
     """A folder with FewRel's two files, in miniature: two relations each, of 21 sentences."""

@@ -14,7 +14,7 @@ from transformers.hf_argparser import string_to_bool
 from ..data_scripts.files import existing_file, open_text
 from ..modeling import InputError
 from .arguments import BagTrainingArguments
-from .job import ModelArguments
+from .job import DEFAULT_OUTPUT, ModelArguments
 from .sources import FileArguments
 
 _MAX_RECIPE = 20_000  # characters
@@ -92,7 +92,7 @@ def parse_flags(arguments: list[str], **options: Any) -> TrainingOptions:
         formatter_class=argparse.HelpFormatter,
         **options,
     )
-    parser.set_defaults(output_dir="out")
+    parser.set_defaults(output_dir=DEFAULT_OUTPUT)
     for action in parser._actions:
         if action.type is string_to_bool:  # transformers lets only some of these stand without a value
             action.nargs, action.const = "?", True

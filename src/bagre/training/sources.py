@@ -1,4 +1,4 @@
-"""Where a run's bags come from: files, a benchmark, a Hub data set, or the sample."""
+"""Where a run's data comes from: files, an aligned folder, a benchmark, a Hub data set, or the sample."""
 
 import logging
 from dataclasses import dataclass
@@ -7,13 +7,14 @@ from pathlib import Path
 import datasets
 
 from .. import sample
-from ..corpus.documents import LABELLED_DOCUMENTS
+from ..corpus.documents import LabelledDocument
 from ..data_scripts import load_bags, load_benchmark
 from ..data_scripts.builders import BENCHMARKS
 from ..data_scripts.options import ReadOptions, parse_columns
 from ..data_scripts.schema import SPLITS
 from ..evaluation.checks import labelled
 from ..modeling import InputError
+from .aligned import find_test_bags, has_documents, load_documents, mark_test_pairs
 from .arguments import setting
 from .splits import shared_pairs
 
@@ -22,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class FileArguments:
-    """The flags that say which bags to train and measure on, and how to read them."""
+    """The flags that say which data to train and measure on, and how to read them."""
 
     train_file: str | None = setting(None, "Bags in any supported format. Default: the built-in sample.")
     validation_file: str | None = setting(None, "Chooses the weights and the threshold. Default: held-out pairs.")
@@ -52,12 +53,11 @@ class FileArguments:
             raise InputError("--validation_file and --test_file need a --train_file")
         return given or {"train": sample.TRAIN, "validation": sample.VALIDATION, "test": sample.TEST}
 
-    def documents_file(self) -> Path | None:
-        """The labelled documents of an aligned folder, unless other data was named beside it."""
-        if not self.data_dir or self.dataset_name or self.train_file or self.validation_file or self.test_file:
+    def documents_folder(self) -> str | None:
+        """The aligned folder, if it has documents and no bags were named to train or validate on in their place."""
+        if not self.data_dir or self.dataset_name or self.train_file or self.validation_file:
             return None
-        path = Path(self.data_dir, LABELLED_DOCUMENTS).expanduser()
-        return path if path.exists() else None
+        return self.data_dir if has_documents(self.data_dir) else None
 
     @property
     def uses_sample(self) -> bool:
@@ -80,12 +80,15 @@ class FileArguments:
         name = f"{self.dataset_name} {self.dataset_config_name or ''}".strip()
         return {split: name for split in SPLITS if split not in from_files}
 
-    def as_flags(self) -> dict[str, str | list[str] | None]:
+    def as_flags(self, reads_documents: bool) -> dict[str, str | list[str] | None]:
         """These flags for a card, with capitals in place of local paths."""
         paths = {} if self.uses_sample else self.paths()
+        if reads_documents:
+            paths = {"test": self.test_file} if self.test_file else {}
         flags: dict[str, str | list[str] | None] = {
             f"{split}_file": split.upper() if split in paths else None for split in SPLITS
         }
+        flags["data_dir"] = "ALIGNED_FOLDER" if reads_documents else None
         name = self.dataset_name or None
         flags["dataset_name"] = "DATA_SET" if name and Path(name).exists() else name
         flags["dataset_config_name"] = self.dataset_config_name or None
@@ -110,6 +113,18 @@ def load_splits(files: FileArguments) -> dict[str, datasets.Dataset]:
     if "validation" in splits and "test" in splits:
         _check_test_pairs(splits["test"], splits["validation"])
     return splits
+
+
+def load_document_splits(folder: str, files: FileArguments) -> tuple[list[LabelledDocument], datasets.Dataset | None]:
+    """An aligned folder's documents, and the test bags, whose pairs are marked in them."""
+    documents = load_documents(folder, files.na_label)
+    test_file = files.test_file or find_test_bags(folder)
+    if test_file is None:
+        return documents, None
+    test = labelled(load_bags(test_file, **files.read_options()), str(test_file))
+    if files.test_file:
+        documents = mark_test_pairs(documents, test)
+    return documents, test
 
 
 def _check_test_pairs(test: datasets.Dataset, validation: datasets.Dataset) -> None:

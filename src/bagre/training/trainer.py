@@ -129,10 +129,11 @@ class BagTrainer(SavingTrainer, OptimizingTrainer):
         if isinstance(eval_dataset, Mapping):
             results = (self.evaluate(bags, None, f"{metric_key_prefix}_{name}") for name, bags in eval_dataset.items())
             return {name: value for metrics in results for name, value in metrics.items()}
-        is_validation = eval_dataset is None
-        bags = self.eval_dataset if eval_dataset is None else self.prepare_held_out(eval_dataset, metric_key_prefix)
-        # While training goes on, F1 is reported at the threshold that these weights would end with.
-        metrics = self._measure(bags, metric_key_prefix, calibrate=self.is_in_train and is_validation)
+        if eval_dataset is None:
+            # While training goes on, F1 is reported at the threshold that these weights would end with.
+            metrics = self._measure(self.eval_dataset, metric_key_prefix, calibrate=self.is_in_train)
+        else:
+            metrics = self._measure_bags(self.prepare_to_measure(eval_dataset, metric_key_prefix), metric_key_prefix)
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
@@ -153,11 +154,11 @@ class BagTrainer(SavingTrainer, OptimizingTrainer):
         prefixed = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
         return PredictionOutput(scored.by_label["scores"], self._true_labels(bags), prefixed)
 
-    def prepare_held_out(self, bags: Bags, split: str) -> datasets.Dataset:
+    def prepare_to_measure(self, bags: Bags, split: str) -> datasets.Dataset:
         """Tokenise bags that are to be measured, and refuse them if their figures would be inflated."""
         prepared = labelled(self._tokenize(bags), f"the {split} set")
         check_leaks(self.model, prepared, split, self.args.allow_leaked_pairs)
-        if split == "test" and self.train_dataset is not None:
+        if split == "test" and isinstance(self.train_dataset, datasets.Dataset):
             check_held_out(self.model, prepared, split, self.train_dataset)
             check_held_out(self.model, prepared, split, self.eval_dataset, "validation")
         report_unknown_relations(prepared, self.model.config.relations, f"the {split} set")
@@ -276,7 +277,11 @@ class BagTrainer(SavingTrainer, OptimizingTrainer):
             split_by_validity=not self.is_in_train,
         )
 
-    def _measure(self, bags: datasets.Dataset, prefix: str, calibrate: bool) -> dict[str, float]:
+    def _measure(self, validation: Any, prefix: str, calibrate: bool) -> dict[str, float]:
+        """The metrics on validation. With `calibrate`, the threshold is fitted there first."""
+        return self._measure_bags(validation, prefix, calibrate)
+
+    def _measure_bags(self, bags: datasets.Dataset, prefix: str, calibrate: bool = False) -> dict[str, float]:
         start = time.time()
         evaluator = self._make_evaluator()
         scored = evaluator.score(bags, self.hooks.calibration_outputs if calibrate else ())
@@ -292,7 +297,7 @@ class BagTrainer(SavingTrainer, OptimizingTrainer):
         split = "validation" if bags is self.eval_dataset else prefix
         self.record.results[split] = metrics
         self.record.curves[split] = curve_points(ranking)
-        self.record.statistics[split] = self._summarise(bags)
+        self.record.statistics[split] = bag_statistics(bags)
         every_metric = metrics | self._custom_metrics(bags, scored)
         prefixed = {f"{prefix}_{name.removeprefix(f'{prefix}_')}": value for name, value in every_metric.items()}
         return prefixed | speed_metrics(prefix, start, len(bags))
