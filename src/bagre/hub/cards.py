@@ -15,13 +15,14 @@ from .. import __version__
 from ..data_scripts.digests import content_digest
 from ..markup import format_figure, markdown_table
 from ..modeling.configuration_bagre import BagConfig
+from ..modeling.methods import find_method
 from ..plots import Curve, plot_curves
 
 CARD = "README.md"
 PLOT = "precision_recall.svg"
 _TEMPLATES = Path(__file__).parent
 _TASK = "relation-extraction"
-_HEADLINE_METRICS = ("auc", "micro_f1", "macro_f1", "attention_accuracy")
+_HEADLINE_METRICS = ("precision", "recall", "auc", "micro_f1", "macro_f1", "attention_accuracy")
 _TAGS = ["bagre", _TASK, "distant-supervision"]
 _LIBRARIES = ("torch", "transformers", "datasets", "accelerate", "tokenizers")
 _UNNAMED_DATA = "custom"
@@ -38,7 +39,7 @@ class RunRecord:
 
     Args:
         flags: Those of `bagre train`, with capitals in place of local paths. A list repeats its flag.
-        statistics: What `bag_statistics` says of the bags.
+        statistics: What `bag_statistics` says of the bags, or the counts of the `documents` and their facts.
         results: The metrics.
         curves: The precision-recall curve.
         sources: The data's public name, where it has one: words, or an id and perhaps a configuration after a space.
@@ -53,6 +54,11 @@ class RunRecord:
     sources: dict[str, str] = field(default_factory=dict)
     pairs_in_train: dict[str, float] = field(default_factory=dict)
     processes: int = 1
+
+    @property
+    def is_on_documents(self) -> bool:
+        """Whether training and validation read whole documents. Any other split is of bags."""
+        return "documents" in self.statistics.get("train", ())
 
 
 def write_model_card(folder: Path, config: BagConfig, run: RunRecord, hub_id: str | None = None) -> None:
@@ -69,6 +75,8 @@ def write_model_card(folder: Path, config: BagConfig, run: RunRecord, hub_id: st
         str(_TEMPLATES / "model_card.md.jinja"),
         name=name,
         config=config,
+        reads_documents=find_method(config.method).reads_documents,
+        types=", ".join(map(_escape_markdown, getattr(config, "entity_types", ()))),
         run=run,
         hub_id=hub_id,
         is_leaked=is_leaked,

@@ -28,9 +28,8 @@ class OptimizingTrainer(Trainer):
         if self.optimizer is not None:
             return self.optimizer
         optimizer = super().create_optimizer(model)
+        self._report_frozen_layers()
         above_encoder = {*self.model.head.parameters(), *self.model.pair_encoder.parameters()}
-        if not any(parameter.requires_grad for parameter in above_encoder):
-            logger.warning('The head is frozen. To train it with PEFT, give modules_to_save=["head"]')
         for group in list(optimizer.param_groups):
             moved = [parameter for parameter in group["params"] if parameter in above_encoder]
             group["params"] = [parameter for parameter in group["params"] if parameter not in above_encoder]
@@ -75,6 +74,14 @@ class OptimizingTrainer(Trainer):
         """The stock estimate, without counting the parameters at each step."""
         tokens = inputs["input_ids"].numel() if "input_ids" in inputs else 0
         return 6 * tokens * self._encoder_size
+
+    def _report_frozen_layers(self) -> None:
+        """The layers above the encoder start out random, so a run that leaves them frozen learns little."""
+        weights = {name: list(getattr(self.model, name).parameters()) for name in ("head", "pair_encoder")}
+        with_weights = [name for name, own in weights.items() if own]
+        for name in with_weights:
+            if not any(weight.requires_grad for weight in weights[name]):
+                logger.warning("The %s is frozen. To train it with PEFT, give modules_to_save=%s", name, with_weights)
 
     def _reuse_embedding_gradient(self) -> bool:
         """On one CPU, keep the largest gradient's memory from step to step. A step adds only its own words' rows."""

@@ -88,7 +88,6 @@ class FileArguments:
         flags: dict[str, str | list[str] | None] = {
             f"{split}_file": split.upper() if split in paths else None for split in SPLITS
         }
-        flags["data_dir"] = "ALIGNED_FOLDER" if reads_documents else None
         name = self.dataset_name or None
         flags["dataset_name"] = "DATA_SET" if name and Path(name).exists() else name
         flags["dataset_config_name"] = self.dataset_config_name or None

@@ -221,8 +221,10 @@ class BagTrainer(SavingTrainer, OptimizingTrainer):
 
     def _start_record(self, has_validation_file: bool) -> RunRecord:
         config = self.model.config
+        has_bags = isinstance(self.train_dataset, datasets.Dataset)
         flags = {
-            "train_file": "TRAIN",
+            "data_dir": None if has_bags else "ALIGNED_FOLDER",
+            "train_file": "TRAIN" if has_bags else None,
             "validation_file": "VALIDATION" if has_validation_file else None,
             "entity_embeddings": None if self.model.entities is None else "VECTORS",
             "model_name_or_path": config.text_config.name_or_path or "ENCODER",
