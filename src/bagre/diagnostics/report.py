@@ -5,6 +5,7 @@ import base64
 import jinja2
 
 from ..markup import MARK_STYLE, format_figure, mark_mentions
+from ..modeling.methods import find_method
 from ..plots import Curve, plot_curves, plot_series
 from .figures import Diagnosis
 
@@ -28,6 +29,7 @@ def render_report(diagnosis: Diagnosis, title: str = "Diagnosis") -> str:
     return environment.get_template("report.html.jinja").render(
         **diagnosis,
         title=title,
+        document_models=[name for name, model in models.items() if find_method(model["method"]).reads_documents],
         mark_style=MARK_STYLE,
         metric_names=dict.fromkeys(name for model in models.values() for name in model["metrics"]),
         relation_names=dict.fromkeys(name for model in models.values() for name in model["relations"]),
