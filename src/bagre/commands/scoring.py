@@ -35,7 +35,7 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=float, help="default: the model's, fitted on validation")
     add_precision_flags(parser)
     parser.add_argument(
-        "--batch_size", type=positive_int, default=BATCH_SIZE, help="bags that a process takes at a time"
+        "--batch_size", type=positive_int, default=BATCH_SIZE, help="the most bags or documents that a process takes at a time"
     )
 
 
@@ -46,10 +46,10 @@ def model_parser(**options: Any) -> argparse.ArgumentParser:
     return parser
 
 
-def scoring_parser(**options: Any) -> argparse.ArgumentParser:
+def scoring_parser(bags_help: str = "a file in any supported format", **options: Any) -> argparse.ArgumentParser:
     """A parser for a model and a file of bags."""
     parser = model_parser(**options)
-    parser.add_argument("bags", metavar="BAGS", help="a file in any supported format")
+    parser.add_argument("bags", metavar="BAGS", help=bags_help)
     add_scoring_flags(parser)
     add_reading_flags(parser)
     return parser

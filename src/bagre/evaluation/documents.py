@@ -1,61 +1,149 @@
-"""Measuring a model on held-out documents, as extraction would meet them."""
+"""Measuring a model on held-out documents, with the figures that `bagre evaluate --gold` would give for them."""
 
 from collections.abc import Sequence
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from ..corpus.documents import LabelledDocument
 from ..data_scripts.schema import Triple
+from ..inference.pooling import pool_windows
 from ..inference.scorer import Scorer
 from ..inference.windows import TypeTable, score_texts
 from ..metrics import Ranking
+from ..modeling.segments import rows_of
 from ..processes import Processes
 
-Pair = tuple[str, str]
+_RULED_OUT = -1  # in place of a score
+# The threshold is fitted on F1 averaged over its neighbours, as far as this share of the spread of the facts' logits.
+_SMOOTHING = 0.4
+_MIN_FACTS_TO_SMOOTH = 20
+_THRESHOLDS_TRIED = 500
+
+
+class TripleRanking(Ranking):
+    """Every triple that extraction would consider. A row is an ordered pair, and the last takes the missed facts.
+
+    Args:
+        is_labelled: `[rows]`, whether the KB or the annotation knows both entities.
+    """
+
+    def __init__(self, scores: np.ndarray, gold: Sequence[Sequence[int]], is_labelled: np.ndarray) -> None:
+        super().__init__(scores, gold)
+        self.is_labelled = is_labelled
+
+    def fit_threshold(self) -> float:
+        """The threshold around which F1 is highest.
+
+        The single best one fits the chance order of a few triples. It does worse on new documents, and its own F1
+        promises too much.
+        """
+        hit_scores = self.scores[self.gold_mask()]
+        hit_logits = _logits(hit_scores)
+        if len(hit_logits) < _MIN_FACTS_TO_SMOOTH or np.ptp(hit_logits) == 0:
+            return max(self.best_threshold(), 0.0)
+        width = _SMOOTHING * hit_logits.std()
+        logits = np.linspace(hit_logits.min() - 5 * width, hit_logits.max(), _THRESHOLDS_TRIED)
+        thresholds = 1 / (1 + np.exp(-logits))
+        hits, predicted = self._count(thresholds)
+        kernel = np.exp(-0.5 * ((logits[:, None] - logits) / width) ** 2)
+        smoothed_f1 = 2 * (kernel @ hits) / (kernel @ (predicted + self.facts))
+        return float(thresholds[smoothed_f1.argmax()])
+
+    def metrics(self, threshold: float) -> dict[str, float]:
+        """`precision`, `recall` and `f1`, and then the figures of any ranking.
+
+        A triple about an entity that the KB does not know counts as wrong, since extraction will meet such entities.
+        Where there are any, `labelled_precision` is the precision without them.
+        """
+        hits, predicted, _ = self.counts_by_relation(threshold)
+        hit_count, triple_count = int(hits.sum()), int(predicted.sum())
+        figures = {
+            "precision": hit_count / max(triple_count, 1),
+            "recall": hit_count / self.facts,
+            "f1": 2 * hit_count / (triple_count + self.facts),
+            "facts_not_reached": len(self.gold[-1]),
+        }
+        if not self.is_labelled.all():
+            unlabelled = int((self.scores[~self.is_labelled] >= threshold).sum())
+            figures["unlabelled_triples"] = unlabelled
+            figures["labelled_precision"] = hit_count / max(triple_count - unlabelled, 1)
+        return figures | super().metrics(threshold)
+
+
+class _WindowScores(NamedTuple):
+    pairs: np.ndarray  # [pairs], each as its head's number times the number of entities, plus its tail's
+    scores: np.ndarray  # [pairs, relations]
 
 
 def facts_in(documents: Sequence[LabelledDocument]) -> set[Triple]:
     """The documents' facts, by their entities' ids."""
-    return {
-        (document.entity_ids[head], relation, document.entity_ids[tail])
-        for document in documents
-        for head, relation, tail in document.facts
-    }
+    facts = {fact for document in documents for fact in document.facts_out_of_reach}
+    for document in documents:
+        ids = document.entity_ids
+        facts.update((ids[head], relation, ids[tail]) for head, relation, tail in document.facts)
+    return facts
 
 
 def rank_triples(
     scorer: Scorer, documents: Sequence[LabelledDocument], types: TypeTable, known: set[Triple], processes: Processes
-) -> Ranking:
+) -> TripleRanking:
     """Rank every triple that extraction would consider, apart from the `known` ones.
 
-    A triple has the score of its best window. A fact that no window holds, or that the types rule out, is missed.
+    Windows are pooled as in extraction. A fact that no window holds, or that the types rule out, is missed.
     """
+    is_labelled: dict[str, bool] = {}
+    for document in documents:
+        is_labelled.update(zip(document.entity_ids, document.is_labelled.tolist(), strict=True))
+    numbers = {entity_id: number for number, entity_id in enumerate(is_labelled)}
     share = documents[processes.rank :: processes.count]
-    scored = [
-        (_id_pairs(share[window.text], window.pairs.entity_pairs), window.scores)
-        for window in score_texts(scorer, (document.marked for document in share), types)
-    ]
-    scored = processes.gather(scored)
-    row_of = {pair: row for row, pair in enumerate(sorted(set(chain.from_iterable(pairs for pairs, _ in scored))))}
     relations = scorer.relations
-    scores = np.full((len(row_of) + 1, len(relations)), -1, dtype=np.float32)  # the last row takes the missed facts
-    for pairs, window_scores in scored:
-        rows = [row_of[pair] for pair in pairs]
-        scores[rows] = np.maximum(scores[rows], window_scores)
-    for head, relation, tail in known:
-        if (head, tail) in row_of and relation in relations:
-            scores[row_of[head, tail], relations.columns[relation]] = -1
+    pairs, scores = _pool(processes.gather(_score_windows(scorer, share, types, numbers)))
+    scores = np.vstack([scores, np.full(len(relations), _RULED_OUT, scores.dtype)])
+    heads, tails = np.divmod(pairs, len(numbers))
+    row_of = {pair: row for row, pair in enumerate(zip(heads.tolist(), tails.tolist(), strict=True))}
 
+    def locate(fact: Triple) -> tuple[int, int] | None:
+        head, relation, tail = fact
+        row = row_of.get((numbers.get(head), numbers.get(tail)))
+        return None if row is None or relation not in relations else (row, relations.columns[relation])
+
+    for place in filter(None, map(locate, known)):
+        scores[place] = _RULED_OUT
     gold: list[list[int]] = [[] for _ in scores]
-    for head, relation, tail in sorted(facts_in(documents) - known):
-        row, column = row_of.get((head, tail)), relations.columns.get(relation)
-        if row is None or column is None or scores[row, column] < 0:
+    for place in map(locate, sorted(facts_in(documents) - known)):
+        if place is None or scores[place] < 0:
             gold[-1].append(len(relations) + len(gold[-1]))
         else:
-            gold[row].append(column)
-    return Ranking(scores, gold)
+            gold[place[0]].append(place[1])
+    labelled_entities = np.array(list(is_labelled.values()))
+    return TripleRanking(scores, gold, np.append(labelled_entities[heads] & labelled_entities[tails], True))
 
 
-def _id_pairs(document: LabelledDocument, entity_pairs: np.ndarray) -> list[Pair]:
-    return [(document.entity_ids[head], document.entity_ids[tail]) for head, tail in entity_pairs.tolist()]
+def _score_windows(
+    scorer: Scorer, documents: Sequence[LabelledDocument], types: TypeTable, numbers: dict[str, int]
+) -> list[_WindowScores]:
+    entities = [np.array([numbers[entity_id] for entity_id in document.entity_ids]) for document in documents]
+    windows = [_WindowScores(np.empty(0, np.int64), np.empty((0, len(scorer.relations)), np.float32))]
+    for window in score_texts(scorer, (document.marked for document in documents), types):
+        heads, tails = entities[window.text][window.pairs.entity_pairs.T]
+        windows.append(_WindowScores(heads * len(numbers) + tails, window.scores))
+    return windows
+
+
+def _pool(windows: Sequence[_WindowScores]) -> _WindowScores:
+    """A row for each distinct pair."""
+    pairs, scores = map(np.concatenate, zip(*windows, strict=True))
+    order = np.argsort(pairs)
+    distinct, first_rows, sizes = np.unique(pairs, return_index=True, return_counts=True)
+    pooled = scores[first_rows]
+    repeated = np.flatnonzero(sizes > 1)  # most pairs have one window, and pooling sorts the scores
+    pooled[repeated] = pool_windows(scores[order[rows_of(repeated, sizes)]], sizes[repeated], sizes[repeated])
+    return _WindowScores(distinct, pooled)
+
+
+def _logits(scores: np.ndarray) -> np.ndarray:
+    """Finite even for a score that float32 has rounded to 0 or 1."""
+    margin = float(np.finfo(np.float32).eps)
+    inside = scores.clip(margin, 1 - margin)
+    return np.log(inside / (1 - inside))

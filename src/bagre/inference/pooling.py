@@ -10,7 +10,7 @@ import numpy as np
 from ..modeling.segments import offsets_within, starts_of
 
 # A fact is often stated in only some of the windows that mention its entities. One in this many costs it nothing.
-WINDOWS_PER_STATEMENT = 4
+WINDOWS_PER_STATEMENT = 3
 
 
 def scale_odds(scores: np.ndarray, factors: np.ndarray) -> np.ndarray:
@@ -34,7 +34,7 @@ def pool_windows(scores: np.ndarray, sizes: np.ndarray, window_counts: np.ndarra
         window_counts: `[pairs]`, how many windows mention it, with those that have no row.
 
     >>> pool_windows(np.array([0.8, 0.8, 0.999]), np.array([1, 1, 1]), np.array([3, 1000, 1000])).round(2).tolist()
-    [0.8, 0.02, 0.8]
+    [0.8, 0.01, 0.75]
     """
     if not len(sizes):
         return scores

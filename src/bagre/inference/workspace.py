@@ -80,7 +80,10 @@ class Workspace:
 
     def start(self, fingerprint: Callable[[], str]) -> Path:
         """Return the folder for the work. It holds that of a stopped run, if the fingerprints are the same."""
-        return run_on_main(self._processes, lambda: self._start(fingerprint))
+        folder = run_on_main(self._processes, lambda: self._start(fingerprint))
+        if not all(self._processes.gather([folder.is_dir()])):  # or their part of the work would be missing
+            raise InputError(f"not every process can reach {folder}: name an output in a folder that they share")
+        return folder
 
     def write(self, triples: Iterator[pa.Table]) -> None:
         """Write the output, on the main process."""
