@@ -93,17 +93,17 @@ def test_triples_with_a_city_stay(extract, clean):
 
 
 @pytest.mark.parametrize(
-    ("file", "entities"),
+    ("file", "entities", "mentions"),
     [
-        ("entities-alias-list-is-one-name.csv", [("1", "Ilse Vexmore"), ("1", "I. Vexmore"), ("1", "Vexmore")]),
-        ("entities-plain-name-list-refused.txt", ["Ilse Vexmore", "Oskomere", "Caldomere"]),
+        ("entities-alias-list-is-one-name.csv", [("1", "Ilse Vexmore"), ("1", "I. Vexmore"), ("1", "Vexmore")], 3),
+        ("entities-plain-name-list-refused.txt", ["Ilse Vexmore", "Oskomere", "Caldomere"], 5),
     ],
 )
-def test_lists_of_names(extract, file, entities):
+def test_lists_of_names(extract, file, entities, mentions):
     corpus = ["Ilse Vexmore left Oskomere for Caldomere, said I. Vexmore to Vexmore."]
     found = extract(corpus, CASES / file, None, threshold=0.0)
     assert found == extract(corpus, entities, None, threshold=0.0)
-    assert found.funnel["mentions"] == 3
+    assert found.funnel["mentions"] == mentions
 
 
 def test_html_is_read_as_its_text(extract):

@@ -168,8 +168,8 @@ def test_a_tagger_finds_mentions_and_links_them_to_the_kb(trained, caplog):
     text = "😀 Marie Curie was born in Warsaw. [SEP] Later, Pierre Curie left Paris."
     found = bagre.extract(trained, [text], kb=kb, threshold=0.0)
     pairs = {(row["head_id"], row["tail_id"]) for row in found.triples}
-    assert pairs > {("Marie_Curie", "Warsaw"), ("Pierre Curie", "Paris")} and kb[0] not in facts(found.triples)
-    assert "type filter is off" in caplog.text
+    assert pairs == {("Marie_Curie", "Warsaw"), ("Pierre Curie", "Paris")} and kb[0] not in facts(found.triples)
+    assert {row["head_type"] for row in found.triples} == {"person"} and "type filter is off" not in caplog.text
     shouting = bagre.extract(trained, [text], kb=[("MARIE CURIE", "BornIn", "warsaw")], threshold=0.0)
     assert shouting.funnel["known_triples"] == 1
     with pytest.raises(InputError, match="ids are not the entities'"):

@@ -76,7 +76,7 @@ def test_offsets_slice_back_to_the_documents(pooled, texts):
 
 def test_a_long_file_is_read_in_pieces_and_a_folder_in_order(pooled, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(plain_text, "PIECE", 100)
-    monkeypatch.setattr(scanning, "_PART_CHARACTERS", 300)
+    monkeypatch.setattr(scanning, "PART_CHARACTERS", 300)
     text = "".join(f"In {year} Ann met\nBo. " for year in range(1900, 1960))
     (tmp_path / "sub").mkdir()
     (tmp_path / "sub" / "a.TXT").write_bytes(f"\ufeff{text}".replace("\n", "\r\n").encode())

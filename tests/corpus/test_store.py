@@ -27,7 +27,7 @@ def new_triples(folder, kb, scored, relations=RELATIONS):
     """What the filters leave of these triples, none of whose entities share a sentence."""
     listed = [(name, name, None) for head, _, tail in [*kb, *scored] for name in (head, tail)]
     gazetteer = Gazetteer(listed)
-    scanner = Scanner(Annotator(gazetteer), folder, keeps_documents=lambda _: True)
+    scanner = Scanner(Annotator(gazetteer), folder, keeps_documents=True)
     scanner.scan(Corpus([f"{head} came. {tail} left." for head, _, tail in scored]))
     heads, names, tails = zip(*scored, strict=True)
     table = pa.table(

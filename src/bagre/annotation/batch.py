@@ -12,7 +12,7 @@ from ..data_scripts.document import NO_MENTIONS, Document, Mentions
 
 SEPARATOR = "\0"  # follows each text; no name matches across it
 
-MentionField = Literal["mention_rows", "nested_rows"]
+MentionField = Literal["mention_rows", "nested_rows", "anaphor_rows"]
 
 
 class DocumentBatch:

@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 from threading import Lock
@@ -13,7 +14,7 @@ import xxhash
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from ..data_scripts.document import AMBIGUOUS, Entity, Mentions
-from ..data_scripts.schema import Alias
+from ..data_scripts.schema import Alias, Triple
 from ..modeling.names import OTHER, accent_forms, character_kind, cuts_a_word, fold_character
 from .batch import SEPARATOR
 
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 LISTED_ENTITIES = pa.schema({"key": pa.uint64(), "id": pa.string(), "name": pa.string(), "type": pa.string()})
 _CODE_POINTS = "utf-32-le"
 _SPACE = ord(" ")
+_HUB_FACTS = 50
 
 
 def entity_key(entity_id: str) -> int:
@@ -37,16 +39,50 @@ def entity_keys(ids: Iterable[str]) -> np.ndarray:
 class Gazetteer:
     """The listed entities and their names. An entity's first name is the one shown.
 
+    Args:
+        facts: The KB. Only the facts of entities that share a name are kept, to tell those apart.
+
     Attributes:
         entities: A row for each entity, with the columns of `LISTED_ENTITIES`.
     """
 
-    def __init__(self, aliases: Sequence[Alias], ignore_case: bool = False) -> None:
+    def __init__(self, aliases: Sequence[Alias], ignore_case: bool = False, facts: Sequence[Triple] = ()) -> None:
         self._folding = _Folding(ignore_case)
         self._automaton_lock = Lock()
         names = self._folding.fold_names([name for _, name, _ in aliases])
-        self._key_of_name = _index_names(names, aliases)
+        self._key_of_name, self._keys_of_shared_name = _index_names(names, aliases)
+        self._neighbours, self._hubs = _index_facts(facts, self._keys_of_shared_name.values())
         self.entities = _entity_table(aliases)
+
+    @property
+    def has_shared_names(self) -> bool:
+        """Whether any name belongs to several entities."""
+        return bool(self._keys_of_shared_name)
+
+    def candidates(self, names: Sequence[str]) -> list[frozenset[int]]:
+        """The keys of the entities that share each name. There are none for a name that is not shared."""
+        return [self._keys_of_shared_name.get(name, frozenset()) for name in self._folding.fold_names(names)]
+
+    def neighbours(self, key: int) -> Collection[int]:
+        """The entities that the KB relates to one that shares a name."""
+        return self._neighbours.get(key, ())
+
+    def is_hub(self, key: int) -> bool:
+        """Whether such a neighbour has many facts, as a country does."""
+        return key in self._hubs
+
+    def rows_of(self, keys: np.ndarray) -> np.ndarray:
+        """The row of `entities` with each key, or -1."""
+        sorted_keys, rows = self._sorted_keys
+        places = np.searchsorted(sorted_keys[:-1], keys)
+        return np.where(sorted_keys[places] == keys, rows[places], -1)
+
+    def types_of(self, keys: np.ndarray) -> list[str | None]:
+        """The listed type of the entity with each key."""
+        if self.entities["type"].null_count == len(self.entities):
+            return [None] * len(keys)
+        rows = self.rows_of(keys)
+        return self.entities["type"].take(pa.array(rows, mask=rows < 0)).to_pylist()
 
     def link(self, names: Sequence[str]) -> list[int | None]:
         """The key of the entity with each name, `AMBIGUOUS` if several have it, or None if none has."""
@@ -54,8 +90,8 @@ class Gazetteer:
 
     def look_up(self, key: int) -> Entity | None:
         """The listed entity with this key."""
-        row = self._row_of_key.get(key)
-        return None if row is None else Entity(*(column[row].as_py() for column in self.entities.columns))
+        row = self.rows_of(np.array([key], np.uint64)).item()
+        return None if row < 0 else Entity(*(column[row].as_py() for column in self.entities.columns))
 
     def find(self, text: str) -> tuple[Mentions, Mentions]:
         """The mentions in `text`, and the names that are none because a longer one overlaps them."""
@@ -80,8 +116,11 @@ class Gazetteer:
         return automaton, np.fromiter(self._key_of_name.values(), np.uint64)
 
     @cached_property
-    def _row_of_key(self) -> dict[int, int]:
-        return {key: row for row, key in enumerate(self.entities["key"].to_pylist())}
+    def _sorted_keys(self) -> tuple[np.ndarray, np.ndarray]:
+        """The keys in order and their rows. One more item stands for any key that is higher than them all."""
+        keys = self.entities["key"].to_numpy()
+        rows = keys.argsort()
+        return np.append(keys[rows], np.uint64(0)), np.append(rows, -1)
 
 
 class _Folding:
@@ -136,16 +175,36 @@ def _is_longest(matches: Mentions) -> np.ndarray:
     return stays
 
 
-def _index_names(folded_names: Sequence[str], aliases: Sequence[Alias]) -> dict[str, int]:
-    """The key of the entity with each name, or `AMBIGUOUS`."""
+def _index_names(
+    folded_names: Sequence[str], aliases: Sequence[Alias]
+) -> tuple[dict[str, int], dict[str, frozenset[int]]]:
+    """The key of the entity with each name or else `AMBIGUOUS`, and the keys of those that share each such name."""
     keys = entity_keys(entity_id for entity_id, _, _ in aliases).tolist()
     index: dict[str, int] = {}
+    shared = defaultdict(set)
     for name, key in zip(folded_names, keys, strict=True):
         for form in accent_forms(name):
             if index.setdefault(form, key) != key:
-                index[form] = AMBIGUOUS
+                shared[form].update((index[form], key))
+    index.update(dict.fromkeys(shared, AMBIGUOUS))
     index.pop("", None)
-    return index
+    return index, {name: frozenset(sharing) for name, sharing in shared.items() if name}
+
+
+def _index_facts(facts: Sequence[Triple], groups: Iterable[Collection[int]]) -> tuple[dict[int, set[int]], set[int]]:
+    """The neighbours in the KB of each entity in the groups, and those of the neighbours that are hubs."""
+    wanted = np.fromiter(chain.from_iterable(groups), np.uint64)
+    if not len(wanted):
+        return {}, set()
+    heads = entity_keys(head for head, _, _ in facts)
+    tails = entity_keys(tail for _, _, tail in facts)
+    ones, others = np.concatenate([heads, tails]), np.concatenate([tails, heads])
+    is_wanted = np.isin(ones, wanted)
+    neighbours = defaultdict(set)
+    for one, other in zip(ones[is_wanted].tolist(), others[is_wanted].tolist(), strict=True):
+        neighbours[one].add(other)
+    keys, counts = np.unique(ones, return_counts=True)
+    return dict(neighbours), set(keys[counts >= _HUB_FACTS].tolist())
 
 
 def _entity_table(aliases: Sequence[Alias]) -> pa.Table:

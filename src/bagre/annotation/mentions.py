@@ -1,52 +1,38 @@
-"""The steps that find a document's mentions: in its file, by the listed names, or with a tagger."""
+"""The steps that find a document's mentions: in its file, or by the listed names."""
 
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 
 from ..data_scripts.document import AMBIGUOUS, Document, Entity, GivenMention, Mentions
 from ..data_scripts.readers.annotations import is_local_id
-from .batch import SEPARATOR, DocumentBatch
+from .batch import DocumentBatch
 from .gazetteer import Gazetteer, entity_key
 from .naming import NameRank, choose_name
-from .sentences import fit_sentences
-from .tagging import Tagger
 
 
 def link_given_mentions(documents: Sequence[Document], gazetteer: Gazetteer, language: str) -> None:
     """Set the mentions and the entities of each document that brings its own mentions."""
     annotated = [document for document in documents if document.given_mentions]
-    _link(annotated, [document.given_mentions or [] for document in annotated], gazetteer, language)
+    link_mentions(annotated, [document.given_mentions or [] for document in annotated], gazetteer, language)
 
 
 def find_listed_names(documents: Sequence[Document], gazetteer: Gazetteer) -> None:
     """Set the mentions of each other document to the gazetteer's names in it."""
-    batch = DocumentBatch(_without_given_mentions(documents))
+    batch = DocumentBatch(without_given_mentions(documents))
     if batch.documents:
         mentions, nested = gazetteer.find(batch.text)
         batch.scatter_mentions(mentions)
         batch.scatter_mentions(nested, "nested_rows")
 
 
-def tag_mentions(documents: Sequence[Document], tagger: Tagger, gazetteer: Gazetteer, language: str) -> None:
-    """Set the mentions and the entities of each other document to those that the tagger finds."""
-    documents = _without_given_mentions(documents)
-    fit_sentences(documents)  # so that the tagger meets no endless sentence
-    spans = [(number, *span) for number, document in enumerate(documents) for span in pairwise(document.sentence_edges)]
-    sentences = [documents[number].text[start:end].replace(SEPARATOR, " ") for number, start, end in spans]
-    tagged: list[list[GivenMention]] = [[] for _ in documents]
-    for row, (start, end), kind in sorted(tagger(sentences)):
-        number, offset, _ = spans[row]
-        tagged[number].append(GivenMention(offset + start, offset + end, type=kind))
-    _link(documents, tagged, gazetteer, language)
-
-
-def _without_given_mentions(documents: Sequence[Document]) -> list[Document]:
+def without_given_mentions(documents: Sequence[Document]) -> list[Document]:
+    """The documents whose mentions are to be found."""
     return [document for document in documents if document.given_mentions is None]
 
 
-def _link(
+def link_mentions(
     documents: Sequence[Document], given: Sequence[Sequence[GivenMention]], gazetteer: Gazetteer, language: str
 ) -> None:
     """Give each mention its entity. One without an id gets that of a listed name, or else its name becomes its id."""

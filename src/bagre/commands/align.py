@@ -32,5 +32,5 @@ def run(options: argparse.Namespace, results: TextIO) -> None:
     """Align, and print the funnel."""
     funnel = align(**vars(options))
     print_table(funnel, results)
-    if funnel["validation"]["positive_bags"]:
-        logger.info("To train on these bags: bagre train --data_dir %s", shlex.quote(options.output_dir))
+    if funnel["validation"]["positive_bags"] or funnel["facts_across_sentences"] > 1:
+        logger.info("To train on this folder: bagre train --data_dir %s", shlex.quote(options.output_dir))

@@ -23,14 +23,14 @@ from .matching import EntityMatches, match_entities
 from .options import MAX_SENTENCES, NA_RATIO, SplitOptions, TextOptions
 from .scanning import Scanner
 from .sources import CorpusSource, Sources, TableSource
-from .store import Store, labelling, open_store, pooling
+from .store import Store, labelling, open_store, passages, pooling
+from .training_documents import TrainingDocuments
 
 logger = logging.getLogger(__name__)
 
 TRAINING_KB = "train_kb.tsv"
 _BAG_FILES = {split: f"{split}.jsonl" for split in SPLITS}
 _FILES = (*_BAG_FILES.values(), TRAINING_KB, LABELLED_DOCUMENTS)
-_PARTS_PER_DOUBLING = 2  # of the corpus, whose documents are kept for training
 
 Funnel = dict[str, Any]  # a count for each stage, and a dict of counts for each split and for the relations
 
@@ -77,7 +77,10 @@ def align(
             open_store(Path(store_folder)) as store,
         ):
             funnel, triples = _scan_and_label(store, sources, documents, text_options, seed)
-            labelling.split_pairs(store, split_options)
+            if funnel["positive_bags"]:
+                labelling.split_pairs(store, split_options)
+            else:
+                logger.warning("No fact has both entities in one sentence, so only the method document can train")
             funnel["pairs_over_max_sentences"] = pooling.pool_sentences(store, max_sentences)
             funnel |= _count_results(store)
             _write_files(store, triples, staged)
@@ -92,26 +95,23 @@ def _scan_and_label(
     if not kb.triples:
         raise InputError("the KB holds no triple")
     listed = sources.load_entities()
-    gazetteer = Gazetteer(listed or kb.aliases, options.ignore_case)
-    scanner = Scanner(Annotator(gazetteer, options.language), store.folder, seed, _is_sampled)
+    gazetteer = Gazetteer(listed or kb.aliases, options.ignore_case, kb.triples)
+    annotator = Annotator(gazetteer, options.language)
+    training_documents = TrainingDocuments(annotator, store.folder)
+    scanner = Scanner(annotator, store.folder, seed, on_part=training_documents.note_part)
     scanner.scan(documents)
     funnel: Funnel = scanner.count()
     store.load_scan(gazetteer.entities)
-    del gazetteer, scanner  # the largest things in memory
 
-    triples = _respelled(kb.triples, match_entities(kb, listed, store))
+    triples = _respelled(kb.triples, match_entities(kb, listed, store, unpaired=True))
     store.load_facts(triples)
     funnel |= labelling.label_pairs(store)
     funnel |= labelling.count_facts(store)
-    if not funnel["positive_bags"]:
+    funnel["facts_across_sentences"] = passages.find_facts(store)
+    if not funnel["positive_bags"] and not funnel["facts_across_sentences"]:
         raise _nothing_to_learn(store, funnel, documents, triples)
+    training_documents.add_to(store, documents, seed)
     return funnel, triples
-
-
-def _is_sampled(part: int) -> bool:
-    """All of a small corpus's parts, and ever fewer of a large one's, since training reads only so many documents."""
-    doublings = (part // _PARTS_PER_DOUBLING).bit_length()
-    return part % 2 ** max(doublings - 1, 0) == 0
 
 
 def _respelled(triples: list[Triple], matches: EntityMatches) -> list[Triple]:
@@ -130,7 +130,7 @@ def _count_results(store: Store) -> Funnel:
     counts["relations"] = {relation: bags for relation, bags in relations.items() if bags}
     unseen = len(relations) - len(counts["relations"])
     if unseen:
-        logger.info("%s of the KB's relations have no sentence in the corpus", f"{unseen:,}")
+        logger.info("%s of the KB's relations have no fact within one sentence", f"{unseen:,}")
     return counts
 
 
@@ -173,7 +173,7 @@ def _nothing_to_learn(store: Store, funnel: Funnel, corpus: Corpus, triples: Seq
     text = next(document.text.strip() for document in corpus if document.text.strip())
     found = ", ".join(f"{funnel[stage]:,} {stage}" for stage in ("documents", "sentences", "mentions", "pairs"))
     return InputError(
-        f"no sentence mentions both entities of a fact in the KB, so there is nothing to learn from. {cause}.\n"
+        f"no document mentions both entities of a fact in the KB, so there is nothing to learn from. {cause}.\n"
         f"  Found: {found}\n"
         f"  Facts: {triples[:3]!r:.300}\n"
         f"  Names: {list(entities.values())!r:.300}\n"

@@ -38,18 +38,19 @@ class EntityMatches:
     entities_unknown_to_kb: list[str] = field(default_factory=list)
 
 
-def match_entities(kb: KnowledgeBase, listed: Sequence[Alias], store: Store) -> EntityMatches:
+def match_entities(kb: KnowledgeBase, listed: Sequence[Alias], store: Store, unpaired: bool = False) -> EntityMatches:
     """Match each id of the KB to the entities with that id, or else with that id spelled otherwise, or with that name.
 
     Args:
         listed: The user's list of entities, which may be empty.
         store: Has the scanned corpus, whose documents may bring more entities.
+        unpaired: Also match those of them that are in none of the store's pairs.
     """
     kb_ids = {head for head, _, _ in kb.triples} | {tail for _, _, tail in kb.triples}
     open_ids = kb_ids.difference(entity_id for entity_id, _, _ in listed)
     if not open_ids or not (listed or store.has_descriptions()):
         return EntityMatches()
-    matcher = _Matcher(kb, kb_ids, listed, store.names_in_pairs())
+    matcher = _Matcher(kb, kb_ids, listed, store.names_in_pairs(unpaired))
     return matcher.match(open_ids)
 
 

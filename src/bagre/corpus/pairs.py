@@ -19,19 +19,23 @@ AMBIGUOUS_NAMES_SHOWN = 5
 
 @dataclass
 class PartCounts:
-    """What one part of a corpus adds to the funnel, and its most frequent ambiguous names."""
+    """What one part of a corpus adds to the funnel, and its most frequent names that are ambiguous or unlisted."""
 
     funnel: dict[str, int]
     ambiguous_names: dict[str, int] = field(default_factory=dict)
+    unlisted_names: dict[str, int] = field(default_factory=dict)
 
 
-def tabulate_pairs(documents: Sequence[Document], first_row: int, seed: int) -> tuple[ScannedPart, PartCounts]:
+def tabulate_pairs(
+    documents: Sequence[Document], first_row: int, seed: int, pairs_sentences: bool = True
+) -> tuple[ScannedPart, PartCounts]:
     """The tables and the counts of one part of a corpus.
 
     Args:
         documents: Annotated ones.
         first_row: The number of this part's first row. Those of later parts are higher.
         seed: Decides the pairs' draws.
+        pairs_sentences: If false, the tables of sentences and of their pairs stay empty.
     """
     batch = DocumentBatch(documents)
     starts, ends = batch.sentence_spans()
@@ -39,6 +43,27 @@ def tabulate_pairs(documents: Sequence[Document], first_row: int, seed: int) -> 
     ambiguous = mentions.take(mentions.keys == AMBIGUOUS)
     mentions = mentions.take(mentions.keys != AMBIGUOUS)
 
+    funnel = {
+        "documents": sum(not document.start for document in documents),
+        "sentences": len(starts),
+        "sentences_cut": sum(document.sentences_cut for document in documents),
+        "mentions": len(mentions.keys),
+        "ambiguous_mentions": len(ambiguous.keys),
+    }
+    sentences, links, nested_links = SENTENCES.empty_table(), LINKS.empty_table(), NESTED_LINKS.empty_table()
+    if pairs_sentences:
+        sentences, links = _tabulate_links(batch, mentions, starts, ends, first_row, seed)
+        nested_links = _nested_link_table(mentions, batch.gather_mentions("nested_rows"), starts)
+        funnel["sentences_with_a_pair"] = len(sentences)
+    part = ScannedPart(sentences, links, nested_links, _description_table(documents, first_row))
+    names = Counter(batch.text[start:end] for start, end in zip(ambiguous.starts, ambiguous.ends, strict=True))
+    return part, PartCounts(funnel, dict(names.most_common(AMBIGUOUS_NAMES_SHOWN)))
+
+
+def _tabulate_links(
+    batch: DocumentBatch, mentions: Mentions, starts: np.ndarray, ends: np.ndarray, first_row: int, seed: int
+) -> tuple[pa.Table, pa.Table]:
+    """The table of the sentences that have a pair, among those from `starts` to `ends`, and the table of the pairs."""
     sentence_of = np.searchsorted(starts, mentions.starts, "right") - 1
     low, high = closest_pairs(sentence_of, mentions)
     linked, rows = np.unique(sentence_of[low], return_inverse=True)
@@ -53,19 +78,7 @@ def tabulate_pairs(documents: Sequence[Document], first_row: int, seed: int) -> 
         links[f"{side}_start"] = (chosen.starts - text_starts[rows]).clip(0, sizes - 1)
         links[f"{side}_end"] = (chosen.ends - text_starts[rows]).clip(1, sizes)
     links["draw"] = pair_draws(links["low"], links["high"], seed)
-
-    nested_links = _nested_link_table(mentions, batch.gather_mentions("nested_rows"), starts)
-    part = ScannedPart(sentences, pa.table(links, LINKS), nested_links, _description_table(documents, first_row))
-    funnel = {
-        "documents": sum(not document.start for document in documents),
-        "sentences": len(starts),
-        "sentences_cut": sum(document.sentences_cut for document in documents),
-        "mentions": len(mentions.keys),
-        "ambiguous_mentions": len(ambiguous.keys),
-        "sentences_with_a_pair": len(linked),
-    }
-    names = Counter(batch.text[start:end] for start, end in zip(ambiguous.starts, ambiguous.ends, strict=True))
-    return part, PartCounts(funnel, dict(names.most_common(AMBIGUOUS_NAMES_SHOWN)))
+    return sentences, pa.table(links, LINKS)
 
 
 def closest_pairs(sentence_of: np.ndarray, mentions: Mentions) -> tuple[np.ndarray, np.ndarray]:
@@ -153,4 +166,5 @@ def _description_table(documents: Sequence[Document], first_row: int) -> pa.Tabl
     entities = [entity for document in documents for entity in document.entities]
     columns = {name: [entity[column] for entity in entities] for column, name in enumerate(Entity._fields)}
     columns["document"] = [document.id for document in documents for _ in document.entities]
+    columns["is_tagged"] = [document.tags is not None for document in documents for _ in document.entities]
     return pa.table({**columns, "place": first_row + np.arange(len(entities))}, DESCRIPTIONS)

@@ -17,7 +17,7 @@ from ..annotation.tagging import DEFAULT_TAGGER, Tagger
 from ..corpus.options import MAX_SENTENCES, TextOptions
 from ..corpus.scanning import Scanner
 from ..corpus.sources import CorpusSource, Sources, TableSource
-from ..corpus.store import Store, evidence, filtering, open_store, scores
+from ..corpus.store import Store, evidence, filtering, open_store, scores, tags
 from ..corpus.store import documents as stored_documents
 from ..data_scripts.corpus import Corpus
 from ..data_scripts.digests import content_digest, digest
@@ -25,7 +25,7 @@ from ..data_scripts.options import ReadOptions
 from ..modeling.errors import InputError
 from ..processes import Processes, join_processes
 from .document_triples import score_documents
-from .filters import choose_threshold, set_type_filter
+from .filters import choose_threshold, set_type_filter, types_of
 from .gold import GoldFacts
 from .known_facts import KnownFacts
 from .loading import load_scorer, model_files
@@ -118,7 +118,7 @@ def extract(
         if isinstance(ner_model, Tagger):
             tagger = ner_model
         elif ner_model or entities is None:
-            tagger = Tagger(str(ner_model or DEFAULT_TAGGER), processes.device, dtype)
+            tagger = Tagger(str(ner_model or DEFAULT_TAGGER), processes.device, dtype, int8)
         scoring = Scoring(scorer, tagger, threshold, batch_size)
         return _Extractor(sources, text_options, scoring, processes).run(documents, workspace)
 
@@ -170,11 +170,13 @@ class _Extractor:
 
     def _scan(self, documents: Corpus, store: Store) -> pa.Table:
         """Scan the corpus into the store's folder, and return the listed entities."""
-        gazetteer = Gazetteer(self.listed or self.kb.aliases, self.options.ignore_case)
+        gazetteer = Gazetteer(self.listed or self.kb.aliases, self.options.ignore_case, self.kb.triples)
+        model_types = types_of(self.scoring.scorer.relations)
         scanner = Scanner(
-            Annotator(gazetteer, self.options.language, self.scoring.tagger),
+            Annotator(gazetteer, self.options.language, self.scoring.tagger, model_types),
             store.folder,
-            keeps_documents=lambda _: self.keeps_documents,
+            keeps_documents=self.keeps_documents,
+            pairs_sentences=not self.reads_documents,
         )
         scanner.scan(documents, self.processes.rank, self.processes.count)
         self.processes.wait()
@@ -189,7 +191,8 @@ class _Extractor:
         if self.gold:
             self.gold.load(store, self.listed, self.kb)
         relations = self.scoring.scorer.relations
-        return TypeTable(relations, set_type_filter(store, relations))
+        tagged_types = tags.apply_model_types(store, listed_entities, types_of(relations))
+        return TypeTable(relations, set_type_filter(store, relations, tagged_types))
 
     def _score_documents(self, store: Store, types: TypeTable) -> None:
         scoring, processes = self.scoring, self.processes

@@ -5,7 +5,7 @@ The third, the facts that are already known, is in `known_facts.py`.
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 from typing import NamedTuple
 
@@ -49,16 +49,28 @@ def choose_threshold(config: BagConfig, threshold: float | None, precision: floa
     return reached[-1].threshold
 
 
-def set_type_filter(store: Store, relations: RelationSet) -> set[TypedRelation]:
+def types_of(relations: RelationSet) -> list[str]:
+    """The types that a model saw in training, as they were written."""
+    return sorted({name for pairs in relations.type_pairs.values() for pair in pairs for name in pair} - {UNTYPED})
+
+
+def set_type_filter(
+    store: Store, relations: RelationSet, tagged_types: Mapping[str, Collection[str]] | None = None
+) -> set[TypedRelation]:
     """Allow each relation between the types that it had in training or has in the KB.
 
     An entity without a type fits anywhere. So does one whose type the model has never seen, such as `city` where
     training had `town`: that type is unknown, not impossible.
+
+    Args:
+        tagged_types: For each type that a tagger's entities have, the model's types in whose place it may stand.
     """
     in_training = _seen_in_training(relations)
     in_kb = _by_spelling(typed for typed in filtering.typed_relations_in_kb(store) if typed[1] in relations)
     # A model that holds no record of types leaves it to the KB.
     known_types = {name for head_type, _, tail_type in in_training or in_kb for name in (head_type, tail_type)}
+    covered = {spelling_key(tag): set(map(spelling_key, names)) for tag, names in (tagged_types or {}).items()}
+    known_types.update(covered)
 
     written_types = filtering.entity_type_names(store)
     known_as = {name: spelling_key(name) for name in written_types if spelling_key(name) in known_types}
@@ -69,7 +81,7 @@ def set_type_filter(store: Store, relations: RelationSet) -> set[TypedRelation]:
             unknown[:5],
             sorted(known_types - {UNTYPED})[:10] or "no type",
         )
-    allowed = _allowed_types(relations, in_training | in_kb, set(known_as.values()))
+    allowed = _allowed_types(relations, in_training | in_kb, set(known_as.values()), covered)
     filtering.set_type_filter(store, known_as, allowed)
     return allowed
 
@@ -77,7 +89,7 @@ def set_type_filter(store: Store, relations: RelationSet) -> set[TypedRelation]:
 def allowed_types_of(relations: RelationSet) -> set[TypedRelation]:
     """The same, by training's types alone."""
     seen = _seen_in_training(relations)
-    return _allowed_types(relations, seen, {name for head, _, tail in seen for name in (head, tail)})
+    return _allowed_types(relations, seen, {name for head, _, tail in seen for name in (head, tail)}, {})
 
 
 def _seen_in_training(relations: RelationSet) -> set[TypedRelation]:
@@ -88,13 +100,15 @@ def _by_spelling(typed_relations: Iterable[TypedRelation]) -> set[TypedRelation]
     return {(spelling_key(head), relation, spelling_key(tail)) for head, relation, tail in typed_relations}
 
 
-def _allowed_types(relations: RelationSet, seen: set[TypedRelation], types: set[str]) -> set[TypedRelation]:
+def _allowed_types(
+    relations: RelationSet, seen: set[TypedRelation], types: set[str], covered: Mapping[str, set[str]]
+) -> set[TypedRelation]:
     """Every way in which a relation may join entities that are untyped or have one of `types`."""
 
     def fitting(seen_type: str) -> set[str]:
         if seen_type == UNTYPED:  # that entity could have had any type
             return {UNTYPED, *types}
-        return {UNTYPED, seen_type}
+        return {UNTYPED, seen_type, *(tag for tag, names in covered.items() if seen_type in names)}
 
     seen_pairs = defaultdict(list)
     for head_type, relation, tail_type in seen:

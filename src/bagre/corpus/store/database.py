@@ -96,7 +96,7 @@ class Store:
     def load_scan(self, listed_entities: pa.Table) -> None:
         """Load the scanned corpus, and give each entity its best name in all of it.
 
-        Of its proper names, that is the one which most documents use.
+        Of its proper names, that is the one which most documents use. So it is with a tagger's types.
 
         Args:
             listed_entities: The gazetteer's. Their names come first, unless one only repeats the id.
@@ -111,6 +111,10 @@ class Store:
                     min({'place': place, 'type': type}) FILTER (type IS NOT NULL) AS first_typed
                 FROM descriptions GROUP BY key, name
             ),
+            tags AS (
+                SELECT key, min({'rarity': -uses, 'type': type}).type AS tag
+                FROM (SELECT key, type, count(*) AS uses FROM descriptions WHERE is_tagged GROUP BY ALL) GROUP BY key
+            ),
             described AS (
                 SELECT key, any_value(id) AS id, min(first_typed).type AS type,
                     max({
@@ -120,7 +124,8 @@ class Store:
                 FROM names GROUP BY key
             ),
             joined AS (
-                SELECT key, coalesce(listed.id, described.id) AS id, coalesce(listed.type, described.type) AS type,
+                SELECT key, coalesce(listed.id, described.id) AS id,
+                    coalesce(listed.type, tag, described.type) AS type,
                     listed.name AS listed_name, best,
                     CASE
                         WHEN listed.name IS NULL THEN false
@@ -129,7 +134,7 @@ class Store:
                             '/' || translate(listed.id, '_#:', ' //'), '/' || translate(listed.name, '_#:', ' //')
                         )
                     END AS is_named_by_list
-                FROM listed FULL JOIN described USING (key)
+                FROM listed FULL JOIN described USING (key) LEFT JOIN tags USING (key)
             )
             SELECT key, id, if(is_named_by_list, listed_name, best.name), type, if(is_named_by_list, $listed, best.rank)
             FROM joined
@@ -163,11 +168,16 @@ class Store:
         """Whether any entity comes from the documents' own mentions or from the tagger."""
         return self.count("descriptions") > 0
 
-    def names_in_pairs(self) -> list[tuple[str, str]]:
-        """The id of each entity that is in a pair, with each name that it is shown or described by."""
-        return self.rows("""
+    def names_in_pairs(self, unpaired: bool = False) -> list[tuple[str, str]]:
+        """The id of each entity that is in a pair, with each name that it is shown or described by.
+
+        Args:
+            unpaired: Add the other entities that a document describes.
+        """
+        others = "UNION SELECT key FROM descriptions" if unpaired else ""
+        return self.rows(f"""
             SELECT id, name FROM (SELECT key, id, name FROM entities UNION SELECT key, id, name FROM descriptions)
-            WHERE key IN (SELECT low FROM pairs UNION SELECT high FROM pairs) ORDER BY ALL
+            WHERE key IN (SELECT low FROM pairs UNION SELECT high FROM pairs {others}) ORDER BY ALL
         """)
 
     def sample_entities(self, count: int) -> list[tuple[str, str]]:

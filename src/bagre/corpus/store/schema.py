@@ -30,7 +30,7 @@ NESTED_LINKS = pa.schema({"low": pa.uint64(), "high": pa.uint64()})
 DESCRIPTIONS = pa.schema(
     {"key": pa.uint64()}
     | dict.fromkeys(("id", "name", "type", "document"), pa.string())
-    | {"name_rank": pa.int8(), "place": pa.int64()}
+    | {"name_rank": pa.int8(), "place": pa.int64(), "is_tagged": pa.bool_()}
 )
 # Whole documents, where a method will read them. The lists from `starts` to `is_anaphor` have an item for each mention.
 # `facts` are those that an annotated document states, by head id, relation and tail id. One that mentions a single
@@ -39,6 +39,10 @@ DOCUMENTS = pa.schema(
     {"document": pa.string(), "page": pa.int32(), "start": pa.int64(), "text": pa.large_string()}
     | dict.fromkeys(("sentence_starts", "starts", "ends"), pa.list_(pa.int64()))
     | {"keys": pa.list_(pa.uint64()), "is_anaphor": pa.list_(pa.bool_()), "facts": pa.list_(pa.list_(pa.string()))}
+)
+# For `align`: the entities of each document, or of each stretch of a long one. `document` is its row in the scan.
+PASSAGES = pa.schema(
+    dict.fromkeys(("passage", "document", "start", "stop"), pa.int64()) | {"keys": pa.list_(pa.uint64())}
 )
 
 

@@ -1,0 +1,48 @@
+"""Dates and numbers, which most taggers do not mark, by their patterns."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from ..modeling.names import Span
+from .english import MONTHS
+from .entity_types import Kind
+
+DATE, NUMBER = "DATE", "NUMBER"
+
+_MONTH = "(?:" + "|".join(sorted(rf"{month.title()}|{month[:3].title()}\.(?= \d)" for month in MONTHS)) + ")"
+_DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
+_YEAR = r"(?:1\d{3}|20\d\d)"
+_ENGLISH_DATES = (
+    rf"{_DAY}\s(?:of\s)?{_MONTH}(?:\s?,?\s\d{{3,4}})?",
+    rf"{_MONTH}\s{_DAY}\b(?:\s?,?\s\d{{3,4}})?",
+    rf"{_MONTH}(?:\s?,|\sof)?\s{_YEAR}",
+    r"\d{1,2}(?:st|nd|rd|th)(?:\s|\s?-\s?)century",
+    r"\d{1,4}\s(?:BCE?|AD|CE)",
+    rf"{_YEAR}s",
+)
+_PLAIN_DATES = (rf"{_YEAR}-\d\d-\d\d", rf"\d\d?[./]\d\d?[./]{_YEAR}", _YEAR)
+_NUMBER = r"(?:[$€£]\s?)?\d+(?:[.,]\d+)*(?:\s?%|\s(?:million|billion|percent|km|kg|mg|m|miles|metres|meters|feet)\b)?"
+
+
+def _compile(dates: Collection[str]) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?<!\d[.,])(?:(?P<{DATE}>{'|'.join(dates)})|(?P<{NUMBER}>{_NUMBER}))(?!\w|[.,]\d)")
+
+
+_ENGLISH = _compile([*_ENGLISH_DATES, *_PLAIN_DATES])
+_ANY_LANGUAGE = _compile(_PLAIN_DATES)
+_KIND_OF_TAG = {DATE: Kind.TIME, NUMBER: Kind.NUMBER}
+
+
+def find_values(text: str, kinds: Collection[Kind], language: str) -> Iterator[tuple[Span, str]]:
+    """The span and the tag of each date, if `kinds` has `TIME`, and of each other number, if it has `NUMBER`.
+
+    >>> list(find_values("Born 7 May 1867, she had 2 prizes.", [Kind.TIME], "en"))
+    [((5, 15), 'DATE')]
+    """
+    tags = {tag for tag, kind in _KIND_OF_TAG.items() if kind in kinds}
+    if not tags:
+        return
+    for match in (_ENGLISH if language == "en" else _ANY_LANGUAGE).finditer(text):
+        tag = DATE if match[DATE] else NUMBER
+        if tag in tags:
+            yield match.span(), tag
