@@ -22,10 +22,12 @@ expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
-def address(trained):
+def address(trained, trained_on_documents):
     from bagre.demo.app import launch  # Gradio takes seconds to import
 
-    app = launch([str(trained)] * 2, server_name="127.0.0.1", prevent_thread_lock=True, quiet=True)
+    app = launch(
+        [str(trained), str(trained_on_documents)], server_name="127.0.0.1", prevent_thread_lock=True, quiet=True
+    )
     yield app.local_url
     app.close()
 
@@ -56,19 +58,19 @@ def test_documents(page, address, tmp_path):
     page.get_by_role("button", name="Extract triples").click()
     expect(page.locator("#message")).to_contain_text("Paste some text")
     page.get_by_role("button", name="A story, with its names").click()
-    expect(page.locator("#message")).to_contain_text("Sentences: 7. Mentions: 14.")
+    expect(page.locator("#message")).to_contain_text("Sentences: 6.")
     expect(page.locator("#graph svg")).to_contain_text("Ilse Vexmore")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download as CSV").click()
     rows = list(csv.DictReader(download.value.path().open(newline="")))
     page.locator('#triples [data-row="1"][data-col="0"]').last.click()
-    expect(page.locator("#evidence .sentence")).to_have_text(rows[1]["sentence"])
+    expect(page.locator("#evidence .sentence").first).to_have_text(rows[1]["sentence"])
 
     (upload := tmp_path / "more.html").write_text("<html><p>Ilse Vexmore was <b>born</b> in Caldiswick.</p></html>")
     page.locator("input[multiple]").set_input_files(upload)
     expect(page.get_by_label("more.html").first).to_be_visible()
     page.get_by_role("button", name="Extract triples").click()
-    expect(page.locator("#message")).to_contain_text("Sentences: 8. Mentions: 16.")
+    expect(page.locator("#message")).to_contain_text("Sentences: 7.")
     assert not page.blocked
 
 
@@ -97,6 +99,25 @@ def test_one_pair_splits_sentences_and_matches_names_as_extraction_does(demo):
     )
     assert '<mark class="head">Ann Lee</mark> left <mark class="tail">Yahoo! Japan</mark>.</p>' in page
     assert "It rained" not in page and "lacking a name: 2." in page
+
+
+def test_a_document_model_reads_a_pair_across_sentences(trained, trained_on_documents):
+    demo = Demo([str(trained_on_documents), str(trained)])
+    text = "P901 once missed a train at Q902. The weaver was born in Q901."
+    stretch = '<mark class="head">P901</mark> once missed a train at Q902. The weaver was born in <mark class="tail">'
+    of_document, of_bags = demo.one_pair("P901", "Q901", text).split("</section>")[:2]
+    assert stretch in of_document and "No sentence mentions both" in of_bags
+
+    triples = demo.documents(None, text, None, "P901\nQ901\nQ902").triples
+    assert (triples[0]["head"], triples[0]["relation"], triples[0]["tail"]) == ("P901", "born_in", "Q901")
+    assert stretch in render_evidence(triples[0]) and "Documents that support it: 1." in render_evidence(triples[0])
+
+
+def test_a_space_holds_a_document_model(run, trained_on_documents, tmp_path):
+    run("demo", trained_on_documents, "--space", tmp_path)
+    models = (trained_on_documents, tmp_path / "models" / trained_on_documents.name)
+    original, copy = (Demo([str(model)]).one_pair("P1", "Q1", "P1 left. It rained in Q1.") for model in models)
+    assert "born_in" in original and copy == original
 
 
 def test_an_upload_keeps_its_given_mentions(demo, tmp_path):

@@ -11,6 +11,7 @@ from ..data_scripts.corpus import Corpus
 from ..data_scripts.document import Document
 from ..inference.extraction import Extraction, extract
 from ..inference.loading import load_scorer, short_names
+from ..inference.scorer import Scorer
 from ..modeling import InputError
 from ..modeling.names import find_name
 from . import views
@@ -37,25 +38,28 @@ class Demo:
         self.tagger = Tagger(ner_model, self.scorers[self.default_model].device)
 
     def one_pair(self, head: str | None, tail: str | None, text: str | None) -> Markup:
-        """Show each model's best relations between two names, from the sentences of `text` that mention both."""
+        """Show each model's best relations between two names in `text`."""
         head = (head or "").strip()
         tail = (tail or "").strip()
         _check_length(len(head) + len(tail))
         lines = _split_lines(text)
         if not (head and tail and lines) or find_name(head, tail, ignore_case=True) == [(0, len(head))]:
-            raise InputError("Type two different names, and at least one sentence that mentions both.")
+            raise InputError("Type two different names, and a text that mentions both.")
         _check_count(len(lines), MAX_SENTENCES, "sentences")
         sentences = [sentence for line in lines for sentence in split_text(line, [head, tail])]
         _check_count(len(sentences), MAX_SENTENCES, "sentences")
-        record = {"head": head, "tail": tail, "sentences": _mentioning_both(sentences, head, tail)}
+        for name in (head, tail):
+            if not any(find_name(sentence, name, ignore_case=True) for sentence in sentences):
+                raise InputError(f"No sentence mentions “{name}”.")
 
         sections = []
         for name, scorer in self.scorers.items():
-            (bag,) = scorer.processor.prepare([record])
-            (predictions,) = scorer([bag]).predictions(0.0)
-            title = f"{name} ({scorer.config.method})"
-            sections.append(views.render_relations(title, scorer.config.threshold, predictions, bag["sentences"]))
-        return views.render_comparison(sections, sentences_left_out=len(sentences) - len(record["sentences"]))
+            if scorer.model.method.reads_documents:
+                reading = _read_as_document(scorer, head, tail, lines)
+            else:
+                reading = _read_as_bag(scorer, head, tail, sentences)
+            sections.append(views.render_reading(f"{name} ({scorer.config.method})", scorer.config.threshold, reading))
+        return views.render_comparison(sections)
 
     def documents(
         self, model: str | None, text: str | None, files: Sequence[str] | None, names: str | None
@@ -72,14 +76,31 @@ class Demo:
         return extract(scorer, corpus, ner_model=self.tagger)
 
 
-def _mentioning_both(sentences: list[str], head: str, tail: str) -> list[str]:
-    for name in (head, tail):
-        if not any(find_name(sentence, name, ignore_case=True) for sentence in sentences):
-            raise InputError(f"No sentence mentions “{name}”.")
+def _read_as_bag(scorer: Scorer, head: str, tail: str, sentences: list[str]) -> views.Reading:
+    """Score the sentences that mention both names. Each weighs in with its share of the evidence."""
     both = [text for text in sentences if all(find_name(text, name, ignore_case=True) for name in (head, tail))]
     if not both:
-        raise InputError(f"No sentence mentions both “{head}” and “{tail}”.")
-    return both
+        return views.Reading([], f"No sentence mentions both “{head}” and “{tail}”.")
+    (bag,) = scorer.processor.prepare([{"head": head, "tail": tail, "sentences": both}])
+    (predictions,) = scorer([bag]).predictions(0.0)
+    relations = []
+    for prediction in predictions:
+        evidence = list(zip(prediction["evidence"], bag["sentences"], strict=True))
+        relations.append(views.ScoredRelation(prediction["relation"], prediction["score"], evidence))
+    left_out = len(sentences) - len(both)
+    return views.Reading(relations, f"Sentences left out for lacking a name: {left_out}." if left_out else "")
+
+
+def _read_as_document(scorer: Scorer, head: str, tail: str, lines: list[str]) -> views.Reading:
+    """Score the whole text, so that a fact may span sentences, and a short name or a pronoun counts."""
+    entities = [("head", head), ("tail", tail)]
+    extraction = extract(scorer, ["\n".join(lines)], entities=entities, threshold=0.0, ignore_case=True)
+    relations = []
+    for row in extraction.triples or ():
+        if row["head_id"] == "head":
+            evidence = [(passage["score"], views.as_sentence(passage)) for passage in row["evidence"]]
+            relations.append(views.ScoredRelation(row["relation"], row["score"], evidence))
+    return views.Reading(relations, "" if relations else f"“{head}” and “{tail}” are not mentioned near each other.")
 
 
 def _read_corpus(text: str | None, files: Sequence[str]) -> list[Document]:

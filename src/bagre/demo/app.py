@@ -37,10 +37,9 @@ _PAIRS = [
     ],
 ]
 _STORY = (
-    "Ilse Vexmore was born in Oskomere in 1901. A graduate of Aldermarsk College, Ilse Vexmore became a surveyor. "
-    "Piran Ashgrieve founded Tarnglow Optics in 1922. Tarnglow Optics hired Ilse Vexmore in 1930. "
-    "Tarnglow Optics is based in Oskomere. Piran Ashgrieve once missed a train at Oskomere. "
-    "A fever killed Piran Ashgrieve in Caldiswick in 1951."
+    "Ilse Vexmore was a surveyor. She was born in Oskomere in 1901, and graduated from Aldermarsk College. "
+    "Piran Ashgrieve founded Tarnglow Optics in 1922. The company is based in Oskomere, and hired Vexmore in 1930. "
+    "Ashgrieve once missed a train at Oskomere. He died in Caldiswick in 1951."
 )
 _NAMES = "Ilse Vexmore\nPiran Ashgrieve\nOskomere\nCaldiswick\nAldermarsk College\nTarnglow Optics"
 
@@ -50,7 +49,7 @@ def launch(models: Sequence[str], ner_model: str = DEFAULT_TAGGER, **server: Any
     demo = Demo(models, ner_model)
     with gr.Blocks(title="bagre", analytics_enabled=False, delete_cache=(_KEPT_SECONDS, _KEPT_SECONDS)) as page:
         gr.Markdown(
-            "# bagre\nRelations between entities, from all the sentences that mention them. "
+            "# bagre\nRelations between entities, from the text that mentions them. "
             "A score is not a fact: read the evidence."
         )
         with gr.Tab("One pair"):
@@ -74,7 +73,7 @@ def _add_pair_tab(demo: Demo) -> None:
     with gr.Row():
         head = gr.Textbox(label="Head entity")
         tail = gr.Textbox(label="Tail entity")
-    sentences = gr.Textbox(label="Sentences", info="Those that mention both names are read", lines=4)
+    sentences = gr.Textbox(label="Sentences", info="A text that mentions both names", lines=4)
     button = gr.Button("Find relations", variant="primary")
     relations = gr.HTML(elem_id="relations")
     inputs = [head, tail, sentences]

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from ..inference.scorer import Prediction
 from ..markup import MARK_STYLE, clip, mark_mentions
 
-Row = Mapping[str, Any]  # a bag's sentence, or an extracted triple
+Row = Mapping[str, Any]  # a bag's sentence, an extracted triple, or a passage of its evidence
 
 STYLE = f"""{MARK_STYLE}
 .models {{ display: flex; flex-wrap: wrap; gap: 1.5rem }} .models > * {{ flex: 1 1 20rem; min-width: 0 }}
@@ -22,6 +21,7 @@ STYLE = f"""{MARK_STYLE}
 .problem {{ border-left: 3px solid #dc2626; padding: .3rem .7rem; white-space: pre-wrap }}
 """
 _RELATIONS_SHOWN = 5
+_PASSAGES_SHOWN = 5
 _GRAPH_TRIPLES = 30
 _LABEL_LENGTH = 20
 _ROW_HEIGHT = 36
@@ -34,14 +34,13 @@ _RELATION = Markup(
     '<details class="relation {verdict}" {open}>'
     '<summary><b>{name}</b><meter value="{score:.3f}"></meter>{score:.3f}</summary>{sentences}</details>'
 )
-_MODEL = Markup(
-    "<section><h3>{title}</h3><p>A relation is predicted from a score of {threshold:.3f}.{remark}</p>"
-    "{relations}</section>"
+_MODEL = Markup("<section><h3>{title}</h3>{body}</section>")
+_THRESHOLD = Markup("<p>A relation is predicted from a score of {threshold:.3f}.{remark}</p>")
+_NOTE = Markup("<p><small>{}</small></p>")
+_TRIPLE = Markup(
+    "<p><b>{head}</b> → {relation} → <b>{tail}</b> ({score:.3f}). Documents that support it: {document_count}.</p>"
 )
-_EVIDENCE = Markup(
-    '<p><b>{head}</b> → {relation} → <b>{tail}</b> ({score:.3f})</p><p class="sentence">{marked}</p>'
-    "<p><small>From {source}, at character {sentence_start}. Sentences with this pair: {sentence_count}.</small></p>"
-)
+_PASSAGE = Markup('<p class="sentence">{marked}</p><p><small>From {source}, at character {sentence_start}.</small></p>')
 _GRAPH = Markup('<svg viewBox="0 0 700 {}" role="img" aria-label="The triples as a graph" font-size="16">{}</svg>')
 _EDGE = Markup(
     '<path d="M196 {head_y} L240 {y} H410 L490 {tail_y} h14 m-6 -4 l6 4 l-6 4" fill="none" stroke="{colour}"/>'
@@ -50,52 +49,72 @@ _EDGE = Markup(
 _NODE = Markup('<text x="{}" y="{}" dy="4" text-anchor="{}" fill="currentColor" font-weight="600">{}</text>')
 
 
+class ScoredRelation(NamedTuple):
+    """One relation between a pair, and the sentences or passages behind it, each with its weight."""
+
+    name: str
+    score: float
+    evidence: Sequence[tuple[float, Row]]
+
+
+class Reading(NamedTuple):
+    """What one model makes of a pair."""
+
+    relations: Sequence[ScoredRelation]  # best first
+    note: str  # what was left out, or why there is no relation
+
+
 def render_problem(message: object) -> Markup:
     """A message that says why there is no result."""
     return Markup('<p class="problem" role="alert">{}</p>').format(str(message))
 
 
-def render_relations(
-    title: str, threshold: float, predictions: Sequence[Prediction], sentences: Sequence[Row]
-) -> Markup:
-    """One model's best relations. Each opens to the sentences, shaded by their evidence for it."""
-    relations = []
-    for rank, prediction in enumerate(predictions[:_RELATIONS_SHOWN]):
+def render_reading(title: str, threshold: float, reading: Reading) -> Markup:
+    """One model's best relations. Each opens to its evidence, shaded by its weight."""
+    if not reading.relations:
+        return _MODEL.format(title=title, body=render_problem(reading.note))
+    remark = "" if reading.relations[0].score >= threshold else " None reaches that here."
+    body = _THRESHOLD.format(threshold=threshold, remark=remark)
+    for rank, relation in enumerate(reading.relations[:_RELATIONS_SHOWN]):
         shaded = [
             _SHADED_SENTENCE.format(opacity=weight / 2, weight=weight, text=mark_mentions(sentence))
-            for sentence, weight in zip(sentences, prediction["evidence"], strict=True)
+            for weight, sentence in relation.evidence
         ]
-        relation = _RELATION.format(
-            verdict="accepted" if prediction["score"] >= threshold else "rejected",
+        body += _RELATION.format(
+            verdict="accepted" if relation.score >= threshold else "rejected",
             open="open" if rank == 0 else "",
-            name=prediction["relation"],
-            score=prediction["score"],
+            name=relation.name,
+            score=relation.score,
             sentences=Markup().join(shaded),
         )
-        relations.append(relation)
-    remark = "" if predictions[0]["score"] >= threshold else " None reaches that here."
-    return _MODEL.format(title=title, threshold=threshold, remark=remark, relations=Markup().join(relations))
+    if reading.note:
+        body += _NOTE.format(reading.note)
+    return _MODEL.format(title=title, body=body)
 
 
-def render_comparison(sections: Sequence[Markup], sentences_left_out: int) -> Markup:
+def render_comparison(sections: Sequence[Markup]) -> Markup:
     """The models' sections side by side."""
-    page = Markup('<div class="models">{}</div>').format(Markup().join(sections))
-    if sentences_left_out:
-        page += Markup("<p><small>Sentences left out for lacking a name: {}.</small></p>").format(sentences_left_out)
-    return page
+    return Markup('<div class="models">{}</div>').format(Markup().join(sections))
+
+
+def as_sentence(passage: Row) -> Row:
+    """A passage of a triple's evidence in the form of a bag's sentence."""
+    return {
+        "text": passage["sentence"],
+        "head": (passage["head_start"], passage["head_end"]),
+        "tail": (passage["tail_start"], passage["tail_end"]),
+    }
 
 
 def render_evidence(row: Row) -> Markup:
-    """An extracted triple, with its best sentence and where that is."""
-    sentence = {
-        "text": row["sentence"],
-        "head": (row["head_start"], row["head_end"]),
-        "tail": (row["tail_start"], row["tail_end"]),
-    }
-    source = row["document"]
-    if row.get("page"):
-        source += f", page {row['page']}"
-    return _EVIDENCE.format(marked=mark_mentions(sentence), source=source, **row)
+    """An extracted triple, with its best passages and where those are."""
+    page = _TRIPLE.format_map(row)
+    for passage in row["evidence"][:_PASSAGES_SHOWN]:
+        source = passage["document"]
+        if passage["page"]:
+            source += f", page {passage['page']}"
+        page += _PASSAGE.format(marked=mark_mentions(as_sentence(passage)), source=source, **passage)
+    return page
 
 
 def render_graph(rows: Sequence[Row]) -> Markup:
