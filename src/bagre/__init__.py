@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .data_scripts import load_bags, load_benchmark, load_triples, write_bags
     from .inference.extraction import extract
     from .kg import EntityVectors, embed
-    from .training import BagTrainer, BagTrainingArguments
+    from .training import BagTrainer, BagTrainingArguments, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "load_bags",
     "load_benchmark",
     "load_triples",
+    "train",
     "write_bags",
 ]
 
@@ -47,6 +48,7 @@ _LAZY = {
     "load_triples": "data_scripts",
     "embed": "kg",
     "EntityVectors": "kg",
+    "train": "training",
     "BagTrainer": "training",
     "BagTrainingArguments": "training",
 }

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from conftest import read_results, stories
@@ -13,8 +14,9 @@ from transformers import TrainerCallback
 import bagre
 from bagre import sample
 from bagre.data_scripts.columns import pairs
-from bagre.training import DocumentTrainer, load_documents, train
+from bagre.training import DocumentTrainer, load_documents
 from bagre.training.document import relations_in, types_in
+from bagre.training.windows import TrainingWindows
 
 
 @pytest.fixture
@@ -23,7 +25,7 @@ def train_briefly(encoder, tmp_path):
 
     def train_one_step(data_dir, **flags):
         flags = {"model_name_or_path": encoder(), "max_steps": 1, "overwrite_output_dir": True} | flags
-        results = train(data_dir=data_dir, output_dir=tmp_path / "out", **flags)
+        results = bagre.train(data_dir=data_dir, output_dir=tmp_path / "out", **flags)
         return json.loads((tmp_path / "out" / "config.json").read_text())["method"], results
 
     return train_one_step
@@ -43,14 +45,17 @@ def test_the_default_reads_documents_and_still_reports_the_test_bags(run, aligne
     assert figures["auc"] == pytest.approx(results["test_auc"])
 
 
-def test_no_test_pair_is_trained_on(aligned, encoder, tmp_path):
+def test_no_test_pair_is_trained_on(aligned, encoder, tmp_path, monkeypatch):
     documents = load_documents(aligned)
     trainer = DocumentTrainer(new_model(encoder, documents), bagre.BagTrainingArguments(tmp_path), documents)
-    trained_pairs = {
-        (document.entity_ids[head], document.entity_ids[tail])
-        for window_pairs, document in trainer.train_dataset.windows
-        for head, tail in window_pairs.entity_pairs.tolist()
-    }
+    trained_pairs, label = set(), TrainingWindows._label
+
+    def note_and_label(windows, window_pairs, document):
+        trained_pairs.update(map(tuple, np.array(document.entity_ids)[window_pairs.entity_pairs].tolist()))
+        return label(windows, window_pairs, document)
+
+    monkeypatch.setattr(TrainingWindows, "_label", note_and_label)
+    list(trainer.get_train_dataloader())
     assert trained_pairs.intersection(pairs(bagre.load_bags(aligned / "train.jsonl")))
     assert not trained_pairs.intersection(pairs(bagre.load_bags(aligned / "test.jsonl")))
 
@@ -103,7 +108,7 @@ class Killed(BaseException):
 
 def test_the_same_command_continues_a_killed_run_to_the_same_model(aligned, encoder, tmp_path, monkeypatch):
     flags = {"data_dir": aligned, "model_name_or_path": encoder(), "max_steps": 8, "save_steps": 3, "dtype": "float32"}
-    whole = train(output_dir=tmp_path / "whole", **flags)
+    whole = bagre.train(output_dir=tmp_path / "whole", **flags)
     steps, take_step = [], DocumentTrainer.training_step
 
     def take_step_or_die(trainer, *arguments, **options):
@@ -114,10 +119,10 @@ def test_the_same_command_continues_a_killed_run_to_the_same_model(aligned, enco
 
     monkeypatch.setattr(DocumentTrainer, "training_step", take_step_or_die)
     with pytest.raises(Killed):
-        train(output_dir=tmp_path / "killed", **flags)
+        bagre.train(output_dir=tmp_path / "killed", **flags)
     with pytest.raises(bagre.InputError, match="another training set"):
-        train(output_dir=tmp_path / "killed", test_file=aligned / "validation.jsonl", **flags)
-    continued = train(output_dir=tmp_path / "killed", **flags)
+        bagre.train(output_dir=tmp_path / "killed", test_file=aligned / "validation.jsonl", **flags)
+    continued = bagre.train(output_dir=tmp_path / "killed", **flags)
     assert steps[5] == 3 and continued["eval_threshold"] == whole["eval_threshold"]
     weights = (load_file(tmp_path / name / "model.safetensors") for name in ("whole", "killed"))
     torch.testing.assert_close(*weights, atol=0, rtol=0)

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import datasets
 import numpy as np
 import xxhash
 from transformers.trainer_utils import speed_metrics
@@ -134,12 +133,6 @@ class DocumentTrainer(BagTrainer):
 
     def _prepare_model(self) -> None:
         """The types were recorded with the split, since they decide which pairs are trained."""
-
-    def prepare_held_out(self, bags: Any, split: str) -> datasets.Dataset:
-        """Bags are measured by `bagre evaluate`."""
-        raise InputError(
-            "a run on documents measures its held-out documents: for bags, use `bagre evaluate` afterwards"
-        )
 
     def _measure(self, bags: Any, prefix: str, calibrate: bool) -> dict[str, float]:
         start, config = time.time(), self.model.config
