@@ -54,10 +54,11 @@ def test_any_scored_rows_pass_through_the_filters(tmp_path):
 
 
 def test_a_reversed_kb_is_refused_and_a_symmetric_relation_is_not(tmp_path):
-    reverses = [fact[::-1] for fact in FACTS]
+    facts = stated("likes", range(10))
+    reverses = [fact[::-1] for fact in facts]
     with pytest.raises(InputError, match="head and tail swapped"):
-        new_triples(tmp_path, reverses, FACTS)
-    assert len(new_triples(tmp_path, reverses, FACTS + reverses)) == len(FACTS)
+        new_triples(tmp_path, reverses, facts)
+    assert len(new_triples(tmp_path, reverses, facts + reverses)) == len(facts)
 
 
 def stated(relation, numbers=range(5), tail="B"):
@@ -72,8 +73,27 @@ def stated(relation, numbers=range(5), tail="B"):
         (stated("likes"), stated("knows", range(20))),
         (stated("likes", tail="C") + stated("hates"), stated("likes")),
         (stated("likes", [99]) + stated("hates"), stated("likes", range(40))),
+        (stated("likes") + stated("knows", [99]), stated("knows")),
+        ([fact[::-1] for fact in stated("likes")], stated("likes")),
+        (stated("likes", [99]) + stated("visits", [0]), stated("knows", [0])),
+        (stated("likes", [99]) + stated("visits"), stated("knows", range(40))),
+        (
+            stated("likes", range(9, 99)) + stated("visits", range(3)),
+            stated("likes", range(9, 99)) + stated("knows", range(3)),
+        ),
     ],
-    ids=["overlapping", "inverse", "confused", "one head has both", "few among many"],
+    ids=[
+        "overlapping",
+        "inverse",
+        "confused",
+        "one head has both",
+        "few among many",
+        "always confused",
+        "direction guessed",
+        "one fact",
+        "part of a wider relation",
+        "rare among many",
+    ],
 )
 def test_related_relations_are_no_mismatch(tmp_path, kb, scored):
     rows = new_triples(tmp_path, kb, scored, RelationSet(("likes", "knows")))

@@ -2,53 +2,30 @@
 
 A KB that cannot be matched would let its facts come out as new, so that stops the run. One that merely lacks some
 relations, or has no fact about this text, does not. Three checks tell them apart: of the relations before the scan, of
-the ids after it, and of the triples themselves after scoring.
+the ids after it, and of the triples themselves after scoring, which is in `mismatches.py`.
 """
 
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import NamedTuple
 
 from ..annotation.spelling import SpellingIndex, spelling_key
 from ..corpus.matching import EntityMatches, are_codes_like, match_entities
 from ..corpus.store import Store, filtering, near_matches
-from ..corpus.store.near_matches import IdMatch, RelationMatch
 from ..data_scripts.knowledge_base import KnowledgeBase
 from ..data_scripts.schema import Alias, Triple
 from ..modeling.errors import InputError
 from ..modeling.records import clean_relations
 from ..modeling.relations import RelationSet
+from .mismatches import ID_CURE, MOST, ORDER_CURE, RelationCheck, check_ids
 
 logger = logging.getLogger(__name__)
 
-
-class _Pattern(NamedTuple):
-    """Near matches are no coincidence from this many, and this share of those that there could have been."""
-
-    min_count: int
-    min_share: float
-
-    def fits(self, match: IdMatch | RelationMatch) -> bool:
-        return match.repeated >= max(self.min_count, self.min_share * match.out_of)
-
-
-_EVERY_CASE = _Pattern(1, 1)
-_MANY = _Pattern(3, 1 / 3)
-_MOST = _Pattern(5, 1 / 2)
-_NEARLY_ALL = _Pattern(3, 4 / 5)
-_WORTH_A_WARNING = _Pattern(1, 1 / 3)
-_PATTERNS_OF_A_SECOND_NAME = [_Pattern(5, 4 / 5), _Pattern(10, 1 / 2)]
-_PATTERNS_OF_SIGNS = {"style": [_MANY], "words": [_MANY, _EVERY_CASE], "facts": [_MOST, _NEARLY_ALL]}
 _SELDOM = 1 / 5
 _FEW_IDS = 20  # A list or a KB with fewer may well share none with the other.
 _ROLES = (("head", 0), ("tail", 2))
 _OTHER_IDS = "the KB's ids are not the entities', so its facts would come out as new"
-_ORDER_CURE = "Swap them in the KB, or name its columns with --column"
-_ID_CURE = (
-    "Write the KB in the entities' ids or names, or give --entities a file that has the KB's ids with their names"
-)
 
 
 class KnownFacts:
@@ -81,29 +58,10 @@ class KnownFacts:
         if not self._kb.triples:
             return
         known, new = near_matches.collect_accepted(store, threshold)
-        matches = near_matches.find_relation_matches(store)
-        misnamed = {match.kb_relation for match in matches if match.relation != match.kb_relation and _MOST.fits(match)}
-        for match in matches:
-            finding = _describe_relations(match)
-            if match.relation == match.kb_relation:
-                # A symmetric relation that the KB lists one way round is found as often in that order as reversed.
-                _judge(match, [_NEARLY_ALL], finding, may_warn=False)
-            elif match.kb_relation in self._relations:
-                if _seems_exchanged(match, known, new, misnamed):
-                    raise InputError(finding)
-            elif not match.is_listed_together:  # or else it is another relation, and not another name
-                _judge(match, self._patterns_of_another_name(match, new), finding)
-        for id_match in near_matches.find_id_matches(store, self._matches.unmatched_ids, self._matches.foreign_ids):
-            _judge(id_match, _PATTERNS_OF_SIGNS[id_match.sign], _describe_ids(id_match))
-
-    def _patterns_of_another_name(self, match: RelationMatch, new: Counter[str]) -> list[_Pattern]:
-        """What it takes to believe that a relation which the model lacks is one of its own."""
-        if match.relation not in self._relation_names.values():
-            return [_MANY, _EVERY_CASE]
-        # The KB has both names. A model also mistakes a similar relation for its own, such as a date of death for one
-        # of birth. But then the same heads have both, or the mistakes are few among its triples.
-        is_similar = match.with_both > _SELDOM * match.repeated or match.repeated < _SELDOM * new[match.relation]
-        return [] if is_similar else _PATTERNS_OF_A_SECOND_NAME
+        in_kb = set(self._relation_names.values())
+        check = RelationCheck(self._relations, in_kb, known, new, near_matches.count_facts_in_text(store))
+        check.check(near_matches.find_relation_matches(store))
+        check_ids(near_matches.find_id_matches(store, self._matches.unmatched_ids, self._matches.foreign_ids))
 
     def _respelled_triples(self, matches: EntityMatches) -> Iterator[Triple]:
         """Each fact as the model and the entities spell it. A name that entities share may stand for any of them."""
@@ -138,7 +96,7 @@ class KnownFacts:
                 if meant:
                     raise InputError(
                         f"{_OTHER_IDS}. The {role}s of its {relation!r} are like {examples[relation]!r:.100}, which is "
-                        f"no entity's id or name, and it has nothing like the text's {meant[:3]!r:.200}. {_ID_CURE}"
+                        f"no entity's id or name, and it has nothing like the text's {meant[:3]!r:.200}. {ID_CURE}"
                     )
 
     def _check_overlap(self, matches: EntityMatches, listed: Sequence[Alias]) -> None:
@@ -157,7 +115,7 @@ class KnownFacts:
                 continue
             raise InputError(
                 f"{_OTHER_IDS}. None of its {len(ids):,} {role}s, such as {min(ids)!r:.100}, is the id or the name of "
-                f"a listed entity, such as {listed[0][:2]!r:.200}. {_ID_CURE}. If it is about other entities, leave "
+                f"a listed entity, such as {listed[0][:2]!r:.200}. {ID_CURE}. If it is about other entities, leave "
                 "out --kb"
             )
 
@@ -179,7 +137,7 @@ class KnownFacts:
         for (head_type, relation, tail_type), count in counts.items():
             in_kb[relation][spelling_key(head_type), spelling_key(tail_type)] += count
         # In a large KB, a few facts of a rare relation have such types by chance.
-        enough = min(_MOST.min_count, _SELDOM * sum(counts.values()))
+        enough = min(MOST.min_count, _SELDOM * sum(counts.values()))
         for relation, pairs in self._relations.type_pairs.items():
             in_training = {(spelling_key(head_type), spelling_key(tail_type)) for head_type, tail_type in pairs}
             swapped = {pair for pair in in_kb[relation] if pair[::-1] in in_training}
@@ -188,57 +146,12 @@ class KnownFacts:
                 head_type, tail_type = min(swapped)
                 raise InputError(
                     f"the KB has {relation!r} with head and tail swapped, so its facts would come out as new: there it "
-                    f"runs from {head_type!r} to {tail_type!r}, and in training the other way. {_ORDER_CURE}"
+                    f"runs from {head_type!r} to {tail_type!r}, and in training the other way. {ORDER_CURE}"
                 )
 
     def _relevant_facts(self) -> list[Triple]:
         """The facts whose relation the model has."""
         return [triple for triple in self._kb.triples if triple[1] in self._relation_names]
-
-
-def _judge(match: IdMatch | RelationMatch, patterns: Sequence[_Pattern], finding: str, may_warn: bool = True) -> None:
-    """Refuse if the match fits one of the patterns, and warn if it comes close."""
-    if any(pattern.fits(match) for pattern in patterns):
-        raise InputError(finding)
-    if may_warn and _WORTH_A_WARNING.fits(match):
-        logger.warning("It may be chance, but %s", finding)
-
-
-def _seems_exchanged(match: RelationMatch, known: Counter[str], new: Counter[str], misnamed: set[str]) -> bool:
-    """Whether the KB uses one of the model's relations for another.
-
-    Args:
-        known: How many of each relation's triples the KB has.
-        new: How many it lacks.
-        misnamed: The KB's relations whose facts are mostly found under another name.
-    """
-    # Relations that overlap, or are inverses, are also found under their own names.
-    if not _MOST.fits(match) or max(known[match.relation], known[match.kb_relation]) > match.repeated / 3:
-        return False
-    # A model that merely confuses the two does so in one direction, and among other mistakes.
-    return match.relation in misnamed or match.repeated >= _MOST.min_share * new[match.relation]
-
-
-def _describe_relations(match: RelationMatch) -> str:
-    opening = (
-        f"the KB's facts seem to come out as new: for {match.repeated:,} of {match.out_of:,} facts of its "
-        f"{match.kb_relation!r}, there is a new triple such as {tuple(match.example)!r:.200}"
-    )
-    if match.relation == match.kb_relation:
-        return f"{opening} with head and tail swapped. {_ORDER_CURE}"
-    cure = f"means {match.relation!r}, rename it"
-    if match.is_reversed:
-        cure = f"is the inverse of {match.relation!r}, rename it and swap its heads and tails"
-    return f"{opening} about the same pair. If {match.kb_relation!r} {cure} in the KB. If not, leave its facts out"
-
-
-def _describe_ids(match: IdMatch) -> str:
-    *triple, kb_id = match.example
-    return (
-        f"the KB's facts seem to come out as new: in {match.repeated:,} of {match.out_of:,} cases, a new triple like "
-        f"{tuple(triple)!r:.200} differs only in the {match.role} from a fact. There the KB has {kb_id!r:.100}, which "
-        f"is no entity's id or name. {_ID_CURE}"
-    )
 
 
 def match_relations(triples: Sequence[Triple], relations: RelationSet) -> dict[str, str]:

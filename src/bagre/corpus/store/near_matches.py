@@ -38,15 +38,15 @@ class IdMatch(NamedTuple):
     """New triples whose head or tail seems to be in the KB under an id that matches no entity.
 
     Args:
-        sign: What suggests it. The id is of a foreign `style`, or has all the `words` of the entity's name or id, or
-            has the same `facts` as the entity.
+        sign: What suggests it. The id is of a foreign `style`, or has the `same words` as the entity's name or id,
+            or has those `words` among others, or has the same `facts` as the entity.
         repeated: How many cases show the sign.
         out_of: How many could have shown it.
         example: The head's id, the relation and the tail's id of one of the triples, and then the KB's id.
     """
 
     role: Literal["head", "tail"]
-    sign: Literal["style", "words", "facts"]
+    sign: Literal["style", "same words", "words", "facts"]
     repeated: int
     out_of: int
     example: list[str]
@@ -93,7 +93,22 @@ _ENDS = """
     new AS (SELECT {role} AS key, relation, {other} AS other, example FROM found WHERE NOT is_known),
     strangers AS (FROM new ANTI JOIN kb_entities USING (key))
 """
-_WORDS = r"CREATE OR REPLACE MACRO words(text) AS regexp_extract_all(lower(text), '[\pL\pM\pN]+')"
+_WORDS = r"""
+    CREATE OR REPLACE MACRO words(text) AS regexp_extract_all(lower(text), '[\pL\pM\pN]+');
+    CREATE OR REPLACE MACRO has_words(id, name) AS list_has_all(words(id), words(name));
+    CREATE OR REPLACE MACRO has_same_words(id, name) AS
+        has_words(id, name) AND has_words(name, regexp_replace(id, '\(.*\)$', ''));
+"""
+# One word of a name, such as a surname, is in too many others.
+_ALIKE_IN_WORDS = """
+    SELECT count(DISTINCT key) FILTER (is_alike), count(DISTINCT key), min(example) FILTER (is_alike)
+    FROM (
+        SELECT key, list_append(example, f.id) AS example,
+            (len(words(e.name)) > 1 AND {are_alike}(f.id, e.name)) OR (e.id != e.name AND {are_alike}(f.id, e.id))
+            AS is_alike
+        FROM strangers JOIN telling_facts f USING (relation, other) JOIN entities e USING (key)
+    )
+"""
 _SIGNS = {
     "style": """
         SELECT count(example), count(*), min(list_append(example, id)) FILTER (example IS NOT NULL)
@@ -101,28 +116,21 @@ _SIGNS = {
         LEFT JOIN (SELECT relation, other, min(example) AS example FROM new GROUP BY ALL) USING (relation, other)
         GROUP BY relation
     """,
-    # One word of a name, such as a surname, is in too many others.
-    "words": """
-        SELECT count(DISTINCT key) FILTER (is_alike), count(DISTINCT key), min(example) FILTER (is_alike)
-        FROM (
-            SELECT key, list_append(example, f.id) AS example,
-                (len(words(e.name)) > 1 AND list_has_all(words(f.id), words(e.name)))
-                OR (e.id != e.name AND list_has_all(words(f.id), words(e.id))) AS is_alike
-            FROM strangers JOIN telling_facts f USING (relation, other) JOIN entities e USING (key)
-        )
-    """,
-    # Two people may share a birthplace, but seldom most of their facts.
+    "same words": _ALIKE_IN_WORDS.format(are_alike="has_same_words"),
+    "words": _ALIKE_IN_WORDS.format(are_alike="has_words"),
+    # Two people may share a birthplace, but seldom most of their facts. Towns of one region do, and so does an entity
+    # that a model relates to everything, but then it has many twins or many other triples.
     "facts": """,
         ids AS (SELECT id, count(DISTINCT other) AS size FROM telling_facts GROUP BY id HAVING size > 1),
-        keys AS (SELECT key FROM strangers GROUP BY key HAVING count(DISTINCT other) > 1),
+        keys AS (SELECT key, count(DISTINCT other) AS key_size FROM strangers GROUP BY key HAVING key_size > 1),
         twins AS (
             SELECT id, key, min(list_append(example, id)) AS example
-            FROM strangers JOIN telling_facts USING (relation, other) JOIN ids USING (id)
-            GROUP BY id, key HAVING 2 * count(DISTINCT other) > any_value(size)
+            FROM strangers JOIN telling_facts USING (relation, other) JOIN ids USING (id) JOIN keys USING (key)
+            GROUP BY id, key
+            HAVING 2 * count(DISTINCT other) > any_value(size) AND 2 * count(DISTINCT other) >= any_value(key_size)
+            QUALIFY count(*) OVER (PARTITION BY id) = 1 AND count(*) OVER (PARTITION BY key) = 1
         )
-        SELECT least(count(DISTINCT id), count(DISTINCT key)),
-            least((SELECT count(*) FROM ids), (SELECT count(*) FROM keys)), min(example)
-        FROM twins
+        SELECT count(*), least((SELECT count(*) FROM ids), (SELECT count(*) FROM keys)), min(example) FROM twins
     """,
 }
 
@@ -132,6 +140,11 @@ def collect_accepted(store: Store, threshold: float) -> tuple[Counter[str], Coun
     store.run(_FOUND, threshold=threshold)
     query = "SELECT relation, count(*) FROM found WHERE is_known = $is_known GROUP BY relation"
     return Counter(dict(store.rows(query, is_known=True))), Counter(dict(store.rows(query, is_known=False)))
+
+
+def count_facts_in_text(store: Store) -> int:
+    """How many of the KB's facts are about a pair of the text."""
+    return store.count("(SELECT DISTINCT * FROM facts SEMI JOIN ordered_pairs USING (head, tail))")
 
 
 def find_relation_matches(store: Store) -> list[RelationMatch]:
