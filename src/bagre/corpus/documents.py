@@ -42,6 +42,7 @@ class StoredDocument(NamedTuple):
     marked: MarkedText
     keys: np.ndarray  # [entities]
     facts: list[list[str]]  # the head id, the relation and the tail id of each fact that its annotation states
+    is_extra: bool
 
 
 @dataclass
@@ -54,6 +55,7 @@ class LabelledDocument:
     facts: list[tuple[int, str, int]]  # head, relation, tail
     facts_out_of_reach: Sequence[Triple] = ()  # that its annotation states, but whose entities share no block
     test_pairs: Sequence[tuple[int, int]] = ()  # of entities; a test set measures them, so they are not trained
+    is_extra: bool = False  # kept for its facts beside a random sample of a large corpus, so it must not be held out
 
     def trainable_pairs(self) -> np.ndarray:
         """`[entities, entities]`, true for the pairs that training may learn from."""
@@ -63,10 +65,14 @@ class LabelledDocument:
         return is_trainable
 
 
-def tabulate_documents(annotated: Sequence[Document]) -> pa.Table:
-    """The store's table of the documents that mention an entity. One that has no pair is kept without its text."""
+def tabulate_documents(annotated: Sequence[Document], is_extra: Sequence[bool] | None = None) -> pa.Table:
+    """The store's table of the documents that mention an entity. One that has no pair is kept without its text.
+
+    Args:
+        is_extra: Whether each was chosen for its facts, and not at random. By default none was.
+    """
     rows = []
-    for document in annotated:
+    for number, document in enumerate(annotated):
         if not document.sentence_edges:
             continue
         mentions, is_anaphor = document.linked_mentions()
@@ -86,6 +92,7 @@ def tabulate_documents(annotated: Sequence[Document]) -> pa.Table:
             "keys": mentions.keys,
             "is_anaphor": is_anaphor,
             "facts": document.facts if isinstance(document, AnnotatedDocument) else [],
+            "is_extra": is_extra is not None and is_extra[number],
         }
         rows.append(row)
     return pa.Table.from_pylist(rows, DOCUMENTS)
@@ -107,7 +114,7 @@ def read_documents(part: pa.Table, entities: pa.Table) -> Iterator[StoredDocumen
             types=[name or "" for name in types],
             is_anaphor=np.array(row["is_anaphor"]) if any(row["is_anaphor"]) else None,
         )
-        yield StoredDocument(row["document"], row["page"], row["start"], marked, keys, row["facts"])
+        yield StoredDocument(row["document"], row["page"], row["start"], marked, keys, row["facts"], row["is_extra"])
 
 
 def write_labelled_documents(store: Store, file: IO[bytes]) -> None:
@@ -209,6 +216,8 @@ class _Labeller:
                 "entities": entities.to_pylist(),
                 "mentions": np.column_stack([np.minimum(marked.spans[rows], end) - start, numbers]).tolist(),
             }
+            if document.is_extra:
+                record["extra"] = True
             if marked.is_anaphor is not None:
                 record["anaphors"] = np.flatnonzero(marked.is_anaphor[rows]).tolist()
             yield record, keys.tolist()
@@ -242,4 +251,5 @@ def _parse_record(record: dict[str, Any]) -> LabelledDocument:
         raise ValueError
     out_of_reach = [(head, relation, tail) for head, relation, tail in record.get("facts_out_of_reach", ())]
     is_labelled = np.array([entity["labelled"] for entity in entities], dtype=bool)
-    return LabelledDocument(marked, [entity["id"] for entity in entities], is_labelled, facts, out_of_reach)
+    ids = [entity["id"] for entity in entities]
+    return LabelledDocument(marked, ids, is_labelled, facts, out_of_reach, is_extra=bool(record.get("extra")))

@@ -37,7 +37,7 @@ class GoldFacts:
         triples = [triple for triple in self._facts.triples if triple[1] in relations]
         ids = list(dict.fromkeys(entity_id for head, _, tail in triples for entity_id in (head, tail)))
 
-        matches = match_entities(self._facts, [*listed, *gold.entities_in_no_pair(store)], store)
+        matches = match_entities(self._facts, listed, store, unpaired=True)
         unmatched = SpellingIndex(matches.unmatched_ids | _ids_of(kb)) if matches.unmatched_ids else None
         sides: dict[frozenset[str], int] = {}
         side_of = {}
@@ -51,8 +51,8 @@ class GoldFacts:
         self._count = gold.load_gold(store, list(facts), list(sides))
         if not self._count:
             raise InputError("every gold fact is in the KB, so there is no new one to find: leave out --kb")
-        entities = store.sample_entities(3)
         if not gold.has_a_mentioned_entity(store):
+            entities = store.sample_entities(3)
             raise InputError(
                 f"the corpus mentions no entity of the gold facts. Those are like {ids[:3]!r:.200}, and the corpus's "
                 f"ids and names are like {entities!r:.300}. Write the gold facts in these, or give --entities a file "

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from ...annotation.gazetteer import entity_keys
-from ...data_scripts.schema import Alias
 from .database import Store
 from .filtering import NEW
 
@@ -19,12 +18,6 @@ SidedFact = tuple[int, str, int]  # the number of the head's side, the relation,
 _MENTIONED = "(SELECT unnest(keys) FROM documents)"
 _WITH_SIDES = "JOIN sides h ON h.key = head JOIN sides t ON t.key = tail"
 _SAME_SIDES = "g.head_side = h.side AND g.tail_side = t.side"
-
-
-def entities_in_no_pair(store: Store) -> list[Alias]:
-    """The id and each name of the entities that documents describe, but that are in no pair."""
-    paired = "(SELECT head AS key FROM ordered_pairs)"
-    return store.rows(f"SELECT DISTINCT id, name, NULL FROM descriptions ANTI JOIN {paired} USING (key) ORDER BY ALL")
 
 
 def load_gold(store: Store, facts: Sequence[SidedFact], sides: Sequence[Collection[str]]) -> int:

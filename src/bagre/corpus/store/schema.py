@@ -34,11 +34,12 @@ DESCRIPTIONS = pa.schema(
 )
 # Whole documents, where a method will read them. The lists from `starts` to `is_anaphor` have an item for each mention.
 # `facts` are those that an annotated document states, by head id, relation and tail id. One that mentions a single
-# entity has nothing but `keys`.
+# entity has nothing but `keys`. One that `is_extra` was kept for its facts, beside a random sample of a large corpus.
 DOCUMENTS = pa.schema(
     {"document": pa.string(), "page": pa.int32(), "start": pa.int64(), "text": pa.large_string()}
     | dict.fromkeys(("sentence_starts", "starts", "ends"), pa.list_(pa.int64()))
     | {"keys": pa.list_(pa.uint64()), "is_anaphor": pa.list_(pa.bool_()), "facts": pa.list_(pa.list_(pa.string()))}
+    | {"is_extra": pa.bool_()}
 )
 # For `align`: the entities of each document, or of each stretch of a long one. `document` is its row in the scan.
 PASSAGES = pa.schema(
