@@ -35,7 +35,7 @@ def add_scoring_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threshold", type=float, help="default: the model's, fitted on validation")
     add_precision_flags(parser)
     parser.add_argument(
-        "--batch_size", type=positive_int, default=BATCH_SIZE, help="the most bags or documents that a process takes at a time"
+        "--batch_size", type=positive_int, default=BATCH_SIZE, help="bags, or documents, to take at a time"
     )
 
 

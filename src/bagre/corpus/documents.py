@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..annotation.gazetteer import entity_key
 from ..annotation.spelling import spelling_key
@@ -24,6 +25,7 @@ from .store import Store, documents
 from .store.schema import DOCUMENTS
 
 LABELLED_DOCUMENTS = "documents.jsonl"
+_LISTS_OF_NUMBERS = ["sentence_starts", "starts", "ends", "keys", "is_anaphor"]
 _ENTITY_FIELDS = ("id", "name", "type", "labelled")
 # A long document is labelled, and held out, in blocks of whole sentences. A small corpus needs short ones to be split.
 _MIN_BLOCK_CHARACTERS = 1000
@@ -99,22 +101,35 @@ def tabulate_documents(annotated: Sequence[Document], is_extra: Sequence[bool] |
 
 
 def read_documents(part: pa.Table, entities: pa.Table) -> Iterator[StoredDocument]:
-    """The documents that have a pair, among these rows of the store. `entities` has types, and is sorted by key."""
+    """The documents that have a pair, among these rows of the store.
+
+    Args:
+        part: May lack the column `facts`.
+        entities: Has their keys, in order, and their types.
+    """
+    part = part.filter(pc.is_valid(part["text"]))
     all_keys = entities["key"].to_numpy()
-    for row in part.to_pylist():
-        if row["text"] is None:
-            continue
-        keys, numbers = np.unique(np.array(row["keys"], np.uint64), return_inverse=True)
+    lists = zip(*(_as_arrays(part[name]) for name in _LISTS_OF_NUMBERS), strict=True)
+    rows = part.drop_columns(_LISTS_OF_NUMBERS).to_pylist()
+    for row, (sentence_starts, starts, ends, mention_keys, is_anaphor) in zip(rows, lists, strict=True):
+        keys, numbers = np.unique(mention_keys, return_inverse=True)
         types = entities["type"].take(np.searchsorted(all_keys, keys)).to_pylist()
         marked = MarkedText(
             text=row["text"],
-            sentence_starts=np.array(row["sentence_starts"]),
-            spans=np.column_stack([row["starts"], row["ends"]]),
+            sentence_starts=sentence_starts,
+            spans=np.column_stack([starts, ends]),
             entities=numbers,
             types=[name or "" for name in types],
-            is_anaphor=np.array(row["is_anaphor"]) if any(row["is_anaphor"]) else None,
+            is_anaphor=is_anaphor if is_anaphor.any() else None,
         )
-        yield StoredDocument(row["document"], row["page"], row["start"], marked, keys, row["facts"], row["is_extra"])
+        facts = row.get("facts", [])
+        yield StoredDocument(row["document"], row["page"], row["start"], marked, keys, facts, row["is_extra"])
+
+
+def _as_arrays(lists: pa.ChunkedArray) -> list[np.ndarray]:
+    if not len(lists):
+        return []
+    return np.split(pc.list_flatten(lists).to_numpy(), pc.list_value_length(lists).to_numpy().cumsum()[:-1])
 
 
 def write_labelled_documents(store: Store, file: IO[bytes]) -> None:

@@ -72,7 +72,7 @@ def score_batch(
 def _batches(folder: Path, batch_size: int) -> Iterator[pa.Table]:
     for number in documents.part_numbers(folder):
         part = documents.read_part(folder, number)
-        part = part.filter(pc.is_valid(part["text"]))
+        part = part.drop_columns("facts").filter(pc.is_valid(part["text"]))
         start = characters = 0
         for end, length in enumerate(pc.binary_length(part["text"]).to_pylist(), 1):
             characters += length

@@ -24,6 +24,7 @@ from ..data_scripts.digests import content_digest, digest
 from ..data_scripts.options import ReadOptions
 from ..modeling.errors import InputError
 from ..processes import Processes, join_processes
+from .bag_triples import pool_bags, score_bags
 from .document_triples import score_documents
 from .filters import choose_threshold, set_type_filter, types_of
 from .gold import GoldFacts
@@ -204,8 +205,6 @@ class _Extractor:
             self.result.funnel.update(filtering.choose_pairs_of_allowed_types(store))
 
     def _score_bags(self, store: Store) -> None:
-        from .bag_triples import pool_bags, score_bags  # only bags need `datasets`, which is slow to import
-
         scoring, processes, funnel = self.scoring, self.processes, self.result.funnel
         funnel.update(run_on_main(processes, lambda: pool_bags(store, self.options.max_sentences)))
         if funnel["pairs_scored"]:

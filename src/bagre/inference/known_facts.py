@@ -40,6 +40,8 @@ class KnownFacts:
 
     def load(self, store: Store, listed: Sequence[Alias]) -> None:
         """Put the facts into a store that has the scanned corpus, or refuse if their ids are not the entities'."""
+        if not self._kb.triples:
+            return
         matches = match_entities(self._kb, listed, store)
         self._check_styles(matches, listed)
         self._check_overlap(matches, listed)
@@ -47,7 +49,7 @@ class KnownFacts:
         self._matches = matches
         store.load_facts(list(self._respelled_triples(matches)))
         self._check_order(store)
-        if self._kb.triples and store.count_ordered_pairs() and not store.kb_has_a_fact_about_the_text():
+        if store.count_ordered_pairs() and not store.kb_has_a_fact_about_the_text():
             logger.warning(
                 "The KB has no fact about two entities of this text, so it removes nothing. Its facts are like %.200r",
                 self._kb.triples[0],

@@ -22,6 +22,7 @@ from .triples import ROW, as_dicts
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _BINARY_ENDINGS = (".xlsx", ".parquet")
 _ENDINGS = (".jsonl", *_SEPARATORS, *_BINARY_ENDINGS, *rdf.FORMATS)
+_ROWS_HELD = 200  # as Python objects; more would keep the garbage collector busy
 _SYMBOL_AFTER_NO_WORD = re.compile(r"(?<!\w)[^\w\s]")
 # What a workbook would escape with six characters more, and JSON does not.
 _LONGER_IN_A_WORKBOOK = re.compile("[\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -93,7 +94,8 @@ def write_rows(batches: Iterator[pa.Table], path: Path, iri_prefix: str | None =
     """
     check_triple_file_name(path, iri_prefix)
     ending = format_suffix(path)
-    rows = (row for batch in batches for row in as_dicts(batch))
+    parts = (batch[start : start + _ROWS_HELD] for batch in batches for start in range(0, len(batch), _ROWS_HELD))
+    rows = chain.from_iterable(map(as_dicts, parts))
     with atomic_output(path) as file:
         if ending == ".parquet":
             write_parquet(batches, ROW, file)

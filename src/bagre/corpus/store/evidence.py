@@ -42,6 +42,7 @@ _OWN_NAMES = f"""
             name_rank DESC, length(name) DESC, name
     )
 """
+_NO_OWN_NAMES = "CREATE TABLE own_names (place BIGINT, key UBIGINT, name VARCHAR)"
 _ROWS = """
     SELECT a.place, coalesce(hn.name, h.name) AS head, relation, coalesce(tn.name, t.name) AS tail, score,
         head_id, tail_id, h.type AS head_type, t.type AS tail_type, sentence_count, document_count,
@@ -85,6 +86,6 @@ def read_new_triples(store: Store, threshold: float, max_passages: int, is_from_
             SELECT *, row_number() OVER (PARTITION BY place {_PASSAGE_ORDER}) AS rank FROM support
             QUALIFY rank <= {max_passages:d};
         DROP TABLE support;
-        {_OWN_NAMES}
     """)
+    store.run(_OWN_NAMES if store.has_descriptions() else _NO_OWN_NAMES)
     return whole_groups(store.batches(_ROWS), ["place"])

@@ -100,7 +100,7 @@ def load_scored_documents(store: Store, pool: Pooling) -> int:
             FROM window_pairs GROUP BY low, high;
         INSERT INTO pairs (low, high) SELECT low, high FROM pair_totals;
     """)
-    # The relations are joined again later, since their names would be most of this table.
+    # The triples are numbered, so that only numbers have to pass through Python.
     store.run("""
         CREATE TABLE candidates AS
             SELECT row_number() OVER () AS triple, head, relation, tail, windows, sentence_count
