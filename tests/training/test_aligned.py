@@ -14,8 +14,7 @@ from transformers import TrainerCallback
 import bagre
 from bagre import sample
 from bagre.data_scripts.columns import pairs
-from bagre.training import DocumentTrainer, load_documents
-from bagre.training.document import relations_in, types_in
+from bagre.training import DocumentTrainer, load_documents, relations_in, types_in
 from bagre.training.windows import TrainingWindows
 
 
@@ -100,6 +99,16 @@ def test_a_corpus_of_any_shape_trains_at_the_defaults(train_briefly, tmp_path, c
     bagre.align(join(texts), facts, tmp_path / "aligned", entities)
     found_method, results = train_briefly(tmp_path / "aligned")
     assert found_method == method and results["eval_facts"] > 0
+
+
+def test_a_folder_without_bags_trains_only_on_its_documents(train_briefly, tmp_path):
+    texts, facts, entities = stories(12)
+    across_sentences = [text.replace("once missed a train at", "left. A train stopped at") for text in texts[1::2]]
+    bagre.align(across_sentences, facts, tmp_path / "aligned", entities)
+    method, results = train_briefly(tmp_path / "aligned")
+    assert method == "document" and "test_auc" not in results
+    with pytest.raises(bagre.InputError, match=r"too few bags.*--method document"):
+        train_briefly(tmp_path / "aligned", method="latent")
 
 
 class Killed(BaseException):

@@ -2,7 +2,7 @@
 
 from .aligned import load_documents
 from .arguments import BagTrainingArguments
-from .document import DocumentTrainer
+from .document import DocumentTrainer, relations_in, types_in
 from .hooks import TrainingHooks
 from .job import train
 from .methods import register_hooks
@@ -15,5 +15,7 @@ __all__ = [
     "TrainingHooks",
     "load_documents",
     "register_hooks",
+    "relations_in",
     "train",
+    "types_in",
 ]

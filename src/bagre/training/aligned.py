@@ -14,7 +14,6 @@ from ..data_scripts.json_files import json_values
 from ..data_scripts.labels import LabelReader
 from ..modeling import InputError
 
-_TEST_BAGS = "test.jsonl"
 _OWN_KEYS = {"sentence_starts", "facts"}
 
 
@@ -27,9 +26,9 @@ def has_documents(folder: str | os.PathLike) -> bool:
     return isinstance(first, dict) and _OWN_KEYS.issubset(first)
 
 
-def find_test_bags(folder: str | os.PathLike) -> Path | None:
-    """The folder's file of test bags. It is empty where only a few facts have both entities in one sentence."""
-    path = Path(folder, _TEST_BAGS).expanduser()
+def find_bags(folder: str | os.PathLike, split: str) -> Path | None:
+    """The folder's bags of this split. It has none where too few facts have both entities in one sentence."""
+    path = Path(folder, f"{split}.jsonl").expanduser()
     return path if path.is_file() and path.stat().st_size else None
 
 
@@ -50,7 +49,7 @@ def load_documents(folder: str | os.PathLike, na_label: Sequence[str] | None = N
         labels = LabelReader(na_label)
         for document in documents:
             document.facts = [fact for fact in document.facts if labels.is_relation(fact[1], str(path))]
-    test_file = find_test_bags(folder)
+    test_file = find_bags(folder, "test")
     if test_file is None:
         return documents
     return mark_test_pairs(documents, load_bags(test_file, na_label=na_label))

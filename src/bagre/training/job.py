@@ -22,7 +22,7 @@ from ..modeling import METHODS, MODEL_CLASSES, BagConfig, BagModel, BagREConfig,
 from ..modeling.configuration_bagre import PASSAGE_PADDINGS
 from ..modeling.loading import read_config
 from ..modeling.methods import check_vectors_given, find_method
-from .aligned import can_hold_out
+from .aligned import can_hold_out, find_bags
 from .arguments import BagTrainingArguments, setting
 from .document import DocumentTrainer, relations_in, types_in
 from .folder import RESULTS, TrainingFolder
@@ -156,9 +156,10 @@ def _make_document_trainer(
         return trainer
     prepared = trainer.prepare_to_measure(test, "test")
     trainer.record.pairs_in_train["test"] = 0  # they are marked in the documents, and so not trained on
-    if files.test_file:  # it may repeat the corpus under other ids, which marks nothing
+    train_file = find_bags(str(files.data_dir), "train")
+    if files.test_file and train_file:  # the test file may repeat the corpus under other ids, which marks nothing
         with args.main_process_first(desc="tokenising"):
-            bags = tokenized(load_bags(files.paths()["train"], **files.read_options()), trainer.processing_class)
+            bags = tokenized(load_bags(train_file, **files.read_options()), trainer.processing_class)
         check_held_out(model, prepared, "test", bags)
     return trainer
 

@@ -14,7 +14,7 @@ from ..data_scripts.options import ReadOptions, parse_columns
 from ..data_scripts.schema import SPLITS
 from ..evaluation.checks import labelled
 from ..modeling import InputError
-from .aligned import find_test_bags, has_documents, load_documents, mark_test_pairs
+from .aligned import find_bags, has_documents, load_documents, mark_test_pairs
 from .arguments import setting
 from .splits import shared_pairs
 
@@ -97,6 +97,12 @@ class FileArguments:
 def load_splits(files: FileArguments) -> dict[str, datasets.Dataset]:
     """The labelled bags of `train`, and of `validation` and `test` where given. A file replaces a data set's split."""
     paths, reading = files.paths(), files.read_options()
+    folder = files.documents_folder()
+    if folder and not find_bags(folder, "validation"):
+        raise InputError(
+            f"{folder} has too few bags to train on, since hardly any fact has both entities in one sentence. Use "
+            "--method document, which reads across sentences and needs two documents that state a fact, or add text"
+        )
     if files.uses_sample:
         logger.warning("No --train_file given: training on the built-in sample, which is fictional and model-written")
     splits = {name: labelled(load_bags(path, **reading), str(path)) for name, path in paths.items()}
@@ -117,7 +123,7 @@ def load_splits(files: FileArguments) -> dict[str, datasets.Dataset]:
 def load_document_splits(folder: str, files: FileArguments) -> tuple[list[LabelledDocument], datasets.Dataset | None]:
     """An aligned folder's documents, and the test bags, whose pairs are marked in them."""
     documents = load_documents(folder, files.na_label)
-    test_file = files.test_file or find_test_bags(folder)
+    test_file = files.test_file or find_bags(folder, "test")
     if test_file is None:
         return documents, None
     test = labelled(load_bags(test_file, **files.read_options()), str(test_file))
