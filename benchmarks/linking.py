@@ -92,12 +92,17 @@ def judge_links(gold: Document, gazetteer: Gazetteer, listed: str) -> Iterator[O
 
 
 def judge_tagged_links(gold: Document, tagged: Document) -> Iterator[Outcome]:
-    """The same for pairs of names: those of one gold entity should be one entity, and those of two should not."""
+    """The same for pairs of names: those of one gold entity should be one entity, and those of two should not.
+
+    Only names that the tagger marks exactly are counted, so that its own mistakes are not.
+    """
+    starts, ends, keys = (column.tolist() for column in tagged.mentions)
+    key_of_span = dict(zip(zip(starts, ends, strict=True), keys, strict=True))
     found = {}
     for mention in gold.given_mentions or ():
-        keys = keys_at(tagged, mention.start, mention.end)
-        if len(keys) == 1 and mention.type not in ("TIME", "NUM"):
-            found[words_of(gold, mention), mention.id, keys.pop()] = mention.type or ""
+        key = key_of_span.get((mention.start, mention.end))
+        if key is not None:
+            found[words_of(gold, mention), mention.id, key] = mention.type or ""
     rows = list(found.items())
     for number, ((words, entity_id, key), entity_type) in enumerate(rows):
         for (other_words, other_id, other_key), _ in rows[:number]:

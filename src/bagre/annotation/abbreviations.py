@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data_scripts.document import AMBIGUOUS, Document
-from ..modeling.names import Span, fold_name, is_whole_words
+from ..modeling.names import Span, fold_name, fold_text, is_whole_words
 from . import english
 from .batch import SEPARATOR
 from .gazetteer import Gazetteer
@@ -23,9 +23,8 @@ _MAX_SHORT = 10  # characters
 _MAX_LONG = 150
 # What a bracket holds, up to a comma or a semicolon, and without the quotes that contracts put around a short name.
 _BRACKET = re.compile(
-    rf"""[(（] ?(?:the |or |hereafter )?["“]? ?([^()（）;"“”\0]{{2,{_MAX_LONG}}}?) ?["”]? ?(?:[)）;]|, )"""
+    rf"""\( ?(?:the |or |hereafter )?["“]? ?((?:[^(),;"“”\0]|,(?! )){{2,{_MAX_LONG}}}+)(?:["”] ?)?[);,]"""
 )
-_LAST_WORD = re.compile(r"[^\s\0(]+$")
 
 
 class _Definition(NamedTuple):
@@ -78,18 +77,17 @@ def start_of_long_form(abbreviation: str, text: str) -> int | None:
     >>> start_of_long_form("ARF", "with acute renal failure"), start_of_long_form("ARF", "renal failure")
     (5, None)
     """
-    letters = [letter.lower() for letter in abbreviation if letter.isalnum()]
+    first, *others = fold_text("".join(filter(str.isalnum, abbreviation)), ignore_case=True)
+    text = fold_text(text, ignore_case=True)
     place = len(text)
-    for remaining in reversed(range(len(letters))):
-        place -= 1
-        while place >= 0:
-            opens_word = place == 0 or not text[place - 1].isalnum()
-            if text[place].lower() == letters[remaining] and (remaining or opens_word):
-                break
-            place -= 1
+    for letter in reversed(others):
+        place = text.rfind(letter, 0, place)
         if place < 0:
             return None
-    return place
+    place = text.rfind(first, 0, place)
+    while place > 0 and text[place - 1].isalnum():
+        place = text.rfind(first, 0, place)
+    return None if place < 0 else place
 
 
 def _is_abbreviation(words: str) -> bool:
@@ -103,22 +101,23 @@ def _find_definitions(batch: LinkingBatch) -> Iterator[tuple[Span, Span]]:
     """The spans of the abbreviation and of the long form, where a mention lies in a bracket or just before it."""
     text = batch.text
     for bracket in _BRACKET.finditer(text):
+        inside = bracket[1].rstrip()
+        inside_span = bracket.start(1), bracket.start(1) + len(inside)
         end = bracket.start()
         if text[end - 1 : end].isspace():
             end -= 1
         row_before = batch.row_overlapping(end - 1, end)
-        if row_before is None and batch.row_overlapping(*bracket.span(1)) is None:
+        if row_before is None and batch.row_overlapping(*inside_span) is None:
             continue
-        window_start = max(end - _MAX_LONG, 0)
-        before = text[window_start:end].rpartition(SEPARATOR)[2]
-        if _is_abbreviation(bracket[1]):
-            start = _start_of_definition(batch, bracket[1], before, end, row_before)
+        before = text[max(end - _MAX_LONG, 0) : end].rpartition(SEPARATOR)[2]
+        if _is_abbreviation(inside):
+            start = _start_of_definition(batch, inside, before, end, row_before)
             if start is not None:
-                yield bracket.span(1), (start, end)
+                yield inside_span, (start, end)
                 continue
-        last_word = _LAST_WORD.search(before, max(len(before) - _MAX_SHORT - 1, 0))
-        if last_word and _is_abbreviation(last_word[0]) and _spells_out(last_word[0], bracket[1]):
-            yield (end - len(last_word[0]), end), bracket.span(1)
+        last_word = before.rpartition(" ")[2].rpartition("\n")[2]
+        if not last_word[1:].islower() and _is_abbreviation(last_word) and _spells_out(last_word, inside):
+            yield (end - len(last_word), end), inside_span
 
 
 def _start_of_definition(batch: LinkingBatch, abbreviation: str, before: str, end: int, row: int | None) -> int | None:
@@ -163,10 +162,8 @@ def _link_definition(batch: LinkingBatch, short: Span, long: Span) -> int | None
     if short_key is None or short_key == long_key or not is_short_listed:
         return long_key
     if batch.is_unlisted[long_row]:
-        whole_start, whole_end = batch.whole_span(long[0])
-        first, stop = np.searchsorted(batch.mentions.starts, [max(whole_start, long[0] - _REACH), whole_end])
-        for row in (first + np.flatnonzero(batch.mentions.keys[first:stop] == long_key)).tolist():
-            batch.relink(row, short_key)
+        (long_form,) = batch.read_mentions(np.array([long_row]))
+        batch.move(long_form, short_key)
         return short_key
     # The definition outranks another entity's alias. An entity that the list calls by the abbreviation itself stays.
     other = batch.gazetteer.look_up(short_key)

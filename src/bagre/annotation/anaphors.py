@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..data_scripts.document import Document
 from .descriptions import DESCRIPTION, link_descriptions
 from .discourse import read_discourses
@@ -19,8 +17,7 @@ def link_anaphors(documents: Sequence[Document], gazetteer: Gazetteer, language:
     batch = LinkingBatch(documents, gazetteer, language)
     if not len(batch.mentions.keys):
         return
-    triggers = [match.start() for pattern in (DESCRIPTION, PRONOUN) for match in pattern.finditer(batch.text)]
-    for discourse in read_discourses(batch, np.array(triggers, np.int64)):
+    for discourse in read_discourses(batch, [PRONOUN, DESCRIPTION]):
         link_descriptions(discourse)
         link_pronouns(discourse)
     batch.save("anaphor_rows")

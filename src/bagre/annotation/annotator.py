@@ -15,13 +15,17 @@ from .anaphors import link_anaphors
 from .entity_types import kind_of_type
 from .gazetteer import Gazetteer
 from .mentions import find_listed_names, link_given_mentions
+from .other_names import link_other_names
 from .sentences import fit_sentences, split_sentences
 from .shared_names import settle_shared_names
 from .short_names import link_short_names
-from .tagged_mentions import describe_tagged_entities, repeat_tagged_names, tag_mentions
+from .tagged_mentions import describe_tagged_entities, join_spellings, repeat_tagged_names, tag_mentions
 from .tagging import Tagger
 
 Step = Callable[[Sequence[Document]], None]
+
+# Each can build on the names that those before it have linked.
+_LINKING_STEPS = (settle_shared_names, link_abbreviations, link_other_names, link_short_names)
 
 
 @dataclass
@@ -64,12 +68,11 @@ class Annotator:
         self._bind(link_anaphors)(documents)
 
     def _listing_steps(self) -> list[Step]:
-        linking = (settle_shared_names, link_abbreviations, link_short_names)
-        return [partial(find_listed_names, gazetteer=self.gazetteer), *map(self._bind, linking)]
+        return [partial(find_listed_names, gazetteer=self.gazetteer), *map(self._bind, _LINKING_STEPS)]
 
     def _tagging_steps(self, tagger: Tagger) -> list[Step]:
         kinds = set(map(kind_of_type, self.model_types))
-        linking = (repeat_tagged_names, settle_shared_names, link_abbreviations, link_short_names, link_acronyms)
+        linking = (repeat_tagged_names, join_spellings, *_LINKING_STEPS, link_acronyms)
         return [
             self._bind(partial(tag_mentions, tagger=tagger, kinds=kinds)),
             *map(self._bind, linking),

@@ -47,14 +47,14 @@ def find_capitals(text: str, sentence_starts: np.ndarray, connectors: frozenset[
     bridged = np.flatnonzero(is_joined & (steps == 2))
     is_joined &= steps == 1
     middle_starts, middle_ends = all_starts[before[bridged]], all_ends[before[bridged]]
-    is_connector = np.isin(_hash_words(codes, middle_starts, middle_ends), _hashes_of(connectors))
+    is_connector = np.isin(_hash_spans(codes, middle_starts, middle_ends), hash_words(connectors))
     is_joined[bridged] = is_connector & _are_joined(codes, starts[bridged], ends[bridged], middle_starts)
 
     opens_sentence = np.zeros(len(codes), dtype=bool)
     opens_sentence[sentence_starts] = True
     is_joined &= ~opens_sentence[starts[1:]]
     runs = np.concatenate([[0], np.cumsum(~is_joined)])[: len(starts)]
-    return Capitals(starts, ends, _hash_words(codes, starts, ends), runs)
+    return Capitals(starts, ends, _hash_spans(codes, starts, ends), runs)
 
 
 def _find_words(text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -76,17 +76,19 @@ def _are_joined(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, next_st
     return is_joined | ((gaps == 3) & (first == _SPACE) & is_spaced_mark & (codes[ends + 2] == _SPACE))
 
 
-def _hash_words(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """A hash of each word's length, and of its first, middle and last letters."""
+def _hash_spans(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """A hash of each word's length, and of its first three and last three letters."""
     hashes = (ends - starts).astype(np.uint64)
-    for offsets in (starts, np.minimum(starts + 1, ends - 1), (starts + ends) // 2, ends - 1):
-        hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + codes[offsets]
+    for place in range(3):
+        first, last = np.minimum(starts + place, ends - 1), np.maximum(ends - 1 - place, starts)
+        hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + (codes[first] << 16 | codes[last])
     return hashes
 
 
 @cache
-def _hashes_of(words: frozenset[str]) -> np.ndarray:
-    return _hash_words(*_find_words(" ".join(words)))
+def hash_words(words: frozenset[str]) -> np.ndarray:
+    """The hashes that `Capitals` would have for these words."""
+    return _hash_spans(*_find_words(" ".join(words)))
 
 
 @cache

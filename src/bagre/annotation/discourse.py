@@ -1,18 +1,21 @@
 """One English document as the steps for pronouns and descriptions read it: its sentences and all its names."""
 
+import re
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
 
 import numpy as np
 
+from ..modeling.names import Span
 from . import english
 from .entity_types import Kind
 from .linking import LinkingBatch, Name
 
 _BY_START = attrgetter("start")
+_WHOLES_AT_ONCE = 16  # few enough that their names are gone before the garbage collector counts them as old
 
 
 @dataclass
@@ -58,25 +61,35 @@ class Discourse:
             self.batch.link(start, end, antecedent.key)
 
 
-def read_discourses(batch: LinkingBatch, triggers: np.ndarray) -> Iterator[Discourse]:
-    """The English wholes that have a mention, and one of the offsets `triggers`."""
-    wholes = np.intersect1d(batch.wholes_at(triggers), batch.wholes_at(batch.mentions.starts))
-    wholes = wholes[[batch.is_english_at(batch.whole_edges[whole]) for whole in wholes.tolist()]]
-    if not len(wholes):
+def read_discourses(batch: LinkingBatch, patterns: Sequence[re.Pattern[str]]) -> Iterator[Discourse]:
+    """The English wholes that have a mention, and a match of one of the patterns."""
+    mention_edges = np.searchsorted(batch.mentions.starts, batch.whole_edges).tolist()
+    spans = []
+    for (start, end), (first, stop) in zip(pairwise(batch.whole_edges), pairwise(mention_edges), strict=True):
+        if (
+            first < stop
+            and any(pattern.search(batch.text, start, end) for pattern in patterns)
+            and batch.is_english_at(start)
+        ):
+            spans.append((start, end))
+    if not spans:
         return
-    names = batch.read_mentions(np.flatnonzero(np.isin(batch.wholes_at(batch.mentions.starts), wholes)))
-    starts, ends = batch.capitals().run_spans()
-    is_wanted = np.isin(batch.wholes_at(starts), wholes)
-    names += filter(_could_be_a_name, batch.read_runs(starts[is_wanted], ends[is_wanted]))
-    names.sort(key=_BY_START)
+    run_starts, run_ends = batch.capitals().run_spans()
+    for first in range(0, len(spans), _WHOLES_AT_ONCE):
+        chosen = spans[first : first + _WHOLES_AT_ONCE]
+        runs = _rows_within(run_starts, chosen)
+        names = batch.read_mentions(_rows_within(batch.mentions.starts, chosen))
+        names += filter(_could_be_a_name, batch.read_runs(run_starts[runs], run_ends[runs]))
+        names.sort(key=_BY_START)
+        for start, end in chosen:
+            own_names = names[bisect_left(names, start, key=_BY_START) : bisect_left(names, end, key=_BY_START)]
+            _share_kinds(own_names)
+            sentence_starts = batch.sentence_starts[slice(*batch.sentence_starts.searchsorted([start, end]))]
+            yield Discourse(batch, start, end, sentence_starts.tolist(), own_names)
 
-    spans = list(pairwise(batch.whole_edges))
-    for whole in wholes.tolist():
-        start, end = spans[whole]
-        own_names = names[bisect_left(names, start, key=_BY_START) : bisect_left(names, end, key=_BY_START)]
-        _share_kinds(own_names)
-        first, stop = np.searchsorted(batch.sentence_starts, [start, end])
-        yield Discourse(batch, start, end, batch.sentence_starts[first:stop].tolist(), own_names)
+
+def _rows_within(offsets: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
+    return np.concatenate([np.arange(first, stop) for first, stop in offsets.searchsorted(spans).tolist()])
 
 
 def _could_be_a_name(run: Name) -> bool:
@@ -88,9 +101,8 @@ def _could_be_a_name(run: Name) -> bool:
 
 def _share_kinds(names: list[Name]) -> None:
     """Give all the names of a thing the kind of its longest name that shows one."""
-    kinds = {}
-    for name in sorted(names, key=lambda name: (name.type is not None, len(name.words), name.kind != Kind.PERSON)):
-        if name.kind != Kind.UNKNOWN:
-            kinds[name.identity] = name.kind
+    known = [name for name in names if name.kind != Kind.UNKNOWN]
+    known.sort(key=lambda name: (name.type is not None, len(name.words), name.kind != Kind.PERSON))
+    kinds = {name.identity: name.kind for name in known}
     for name in names:
         name.kind = kinds.get(name.identity, Kind.UNKNOWN)

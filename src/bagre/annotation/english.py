@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 
 class Gender(Enum):
@@ -173,10 +174,15 @@ def is_english(text: str, start: int, end: int) -> bool:
 
 def previous_word(text: str, start: int) -> str:
     """The word before `start` in small letters, or "" if there is a mark between them."""
-    words = text[max(start - 24, 0) : start].rsplit(None, 1)
-    if not words or not text[start - 1].isspace():
+    if not start or not text[start - 1].isspace():
         return ""
-    word = words[-1].rpartition("\0")[2].lstrip("(\"'“").lower()
+    words = text[max(start - 24, 0) : start].rsplit(None, 1)
+    return _plain_word(words[-1]) if words else ""
+
+
+@lru_cache(maxsize=2**14)
+def _plain_word(written: str) -> str:
+    word = written.rpartition("\0")[2].lstrip("(\"'“").lower()
     if word.removesuffix(".") in TITLES:
         return word.removesuffix(".")
     return word if word.isalnum() else ""

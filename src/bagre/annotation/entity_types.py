@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from .english import ROLES, word_set
 from .spelling import spelling_key, split_prefix
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     """The broad classes that all schemes of types have in common."""
 
     PERSON = auto()
@@ -86,6 +86,7 @@ def type_noun(type_name: str | None) -> str:
     return next((form for form in forms if form in _KINDS), noun)
 
 
+@lru_cache(maxsize=4096)
 def kind_of_type(type_name: str | None) -> Kind:
     """The kind that a type's name shows."""
     return _KINDS.get(type_noun(type_name), Kind.UNKNOWN)

@@ -16,6 +16,9 @@ from .gazetteer import Gazetteer
 from .mentions import without_given_mentions
 from .name_shapes import guess_kind, split_name, start_of_name
 
+_MAX_NAME = 100  # characters
+_MOVE_REACH = 100_000
+
 
 @dataclass(slots=True)
 class Name:
@@ -111,8 +114,9 @@ class LinkingBatch(DocumentBatch):
 
     def rows_overlapping(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """The row of the last mention that each span overlaps, or -1."""
-        rows = np.searchsorted(self.mentions.starts, ends) - 1
-        return np.where(np.append(self.mentions.ends, 0)[rows] > starts, rows, -1)
+        mention_starts, mention_ends = self._padded_spans
+        rows = np.searchsorted(mention_starts[:-1], ends) - 1
+        return np.where(mention_ends[rows] > starts, rows, -1)
 
     def row_overlapping(self, start: int, end: int) -> int | None:
         """The same for one span, with None for no mention."""
@@ -140,8 +144,7 @@ class LinkingBatch(DocumentBatch):
     def read_runs(self, starts: np.ndarray, ends: np.ndarray) -> list[Name]:
         """These runs as names, but for those that say no more than a mention, or than "The" or "Mr"."""
         rows = self.rows_overlapping(starts, ends)
-        mention_starts = np.append(self.mentions.starts, 0)[rows]
-        mention_ends = np.append(self.mentions.ends, 0)[rows]
+        mention_starts, mention_ends = (column[rows] for column in self._padded_spans)
         is_wanted = (starts < mention_starts) | (ends > mention_ends)
         columns = [column[is_wanted].tolist() for column in (starts, ends, mention_starts, mention_ends)]
         names = []
@@ -151,6 +154,29 @@ class LinkingBatch(DocumentBatch):
                 is_free = mention_end <= start
                 names.append(self._with_kind(Name(start, end, split_name(self.text[start:end]), is_open=is_free)))
         return names
+
+    def names_at(self, offsets: np.ndarray) -> list[Name | None]:
+        """The mention that covers each offset, or else the run of capitalised words that starts there."""
+        stretches = [self.text[offset : offset + _MAX_NAME].ljust(_MAX_NAME) for offset in offsets.tolist()]
+        starts, ends = find_capitals("".join(stretches), _MAX_NAME * np.arange(len(offsets))).run_spans()
+        opens_stretch = starts % _MAX_NAME == 0
+        run_starts = offsets[starts[opens_stretch] // _MAX_NAME]
+        runs = self.read_runs(run_starts, run_starts + (ends - starts)[opens_stretch])
+        names = {run.start: run for run in runs}
+        rows = self.rows_overlapping(offsets, offsets + 1)
+        names.update(zip(offsets[rows >= 0].tolist(), self.read_mentions(rows[rows >= 0]), strict=True))
+        return list(map(names.get, offsets.tolist()))
+
+    def move(self, name: Name, key: int) -> None:
+        """Give an open name an entity. If it is a mention, the others of its entity nearby go with it."""
+        if name.key is None:
+            self.link(name.start, name.end, key)
+            return
+        whole_start, whole_end = self.whole_span(name.start)
+        stretch = [max(whole_start, name.start - _MOVE_REACH), min(whole_end, name.start + _MOVE_REACH)]
+        keys = self.mentions.keys[slice(*np.searchsorted(self.mentions.starts, stretch))]
+        keys[keys == name.key] = key
+        self._is_changed = True
 
     def link(self, start: int, end: int, key: int) -> None:
         """Add a mention, where there is none."""
@@ -175,6 +201,11 @@ class LinkingBatch(DocumentBatch):
     @cached_property
     def _spans(self) -> tuple[list[int], list[int]]:
         return self.mentions.starts.tolist(), self.mentions.ends.tolist()
+
+    @cached_property
+    def _padded_spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mentions' starts and ends, and then an empty span for the row -1."""
+        return np.append(self.mentions.starts, 0), np.append(self.mentions.ends, 0)
 
     def _with_kind(self, name: Name) -> Name:
         if name.kind == Kind.UNKNOWN and self.is_english_at(name.start):

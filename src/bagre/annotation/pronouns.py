@@ -1,6 +1,7 @@
 """Linking "she", "his" and "it" in an English text, where there is little doubt about whom or what they mean."""
 
 import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
@@ -12,11 +13,12 @@ from .entity_types import Kind
 from .linking import Name
 from .name_shapes import gender_of_name
 
-PRONOUN = re.compile(r"\b(?:[Hh](?:e|is|im|er)|[Ss]he|Its?)\b(?!-)")
+# he, his, him, her, she, It and Its. A pattern that starts with its letters is searched for several times as fast.
+PRONOUN = re.compile(r"[HhSsI](?<!\w.)(?:(?<=[Hh])(?:e|is|im|er)|(?<=[Ss])he|(?<=I)ts?)(?![\w-])")
 _PERSON_NOUNS = "|".join(sorted({*english.GENDERED_NOUNS, *english.ROLES}))
 # Someone without a name, as in "her father" or "a young chemist".
 _SOMEONE = re.compile(
-    rf"(?:\b([Aa]n?|[Tt]he|[Hh]is|[Hh]er|[Tt]heir|[Ii]ts|whose|[Oo]ne)|['’]s) (?:[\w-]+ ){{0,2}}?"
+    rf"(?:\b([Aa]n?|[Tt]he|[Hh]is|[Hh]er|[Tt]heir|[Ii]ts|whose|[Oo]ne)|['’]s) (?:[\w-]++ ){{0,2}}?"
     rf"({_PERSON_NOUNS}|[a-z]{{3,}}(?:ist|ician))\b(?!-)"
 )
 _DESCRIBES_SUBJECT = english.word_set("is was as became become been being remains remained appointed elected named and")
@@ -96,8 +98,13 @@ class _People:
         self.text = discourse.text
         self.genders: dict[Hashable, Gender] = {}
         self.referred_to: set[Hashable] = set()
+        self.surnames: dict[Hashable, str] = {}  # those that stand alone, and are not linked to a full name
+        self.bearers: dict[str, dict[Hashable, Name]] = defaultdict(dict)  # the full names with each surname
         # The last to come is first, so that they can be taken off the end.
         self.ahead = sorted([*self._named(), *self._unnamed()], key=attrgetter("start"), reverse=True)
+        for bearers in self.bearers.values():  # a tagger's entity stays open after a short name has joined it
+            for identity in bearers:
+                self.surnames.pop(identity, None)
         self.behind: list[_Person] = []
 
     def link(self, pronouns: list[re.Match[str]]) -> None:
@@ -111,12 +118,24 @@ class _People:
             person.is_subject = word in ("he", "she")
             antecedent = self._find_antecedent(pronoun, person.sentence, gender)
             if antecedent:
+                self._settle_surname(antecedent, gender)
                 person.identity, person.name = antecedent.identity, antecedent.name
             if person.name and person.name.key is not None:
                 self.discourse.batch.link(*pronoun.span(), person.name.key)
             self.genders[person.identity] = gender
             self.referred_to.add(person.identity)
             self._pass(person)
+
+    def _settle_surname(self, person: _Person, gender: Gender) -> None:
+        """Where "Curie" could be Marie or Pierre, let the pronoun decide. If it cannot, link it to neither."""
+        if person.identity not in self.surnames:
+            return
+        bearers = self.bearers[self.surnames[person.identity]]
+        fitting = [name for name in bearers.values() if self.genders.get(name.identity, gender) == gender]
+        if len(fitting) == 1 and fitting[0].identity in self.genders:
+            person.identity, person.name = fitting[0].identity, fitting[0]
+        elif len(bearers) > 1:
+            person.name = None
 
     def _pass(self, person: _Person) -> None:
         for earlier in self._recent(person.sentence):
@@ -186,6 +205,8 @@ class _People:
     def _named(self) -> Iterator[_Person]:
         """The people with names. A subject that may be a person's name counts too, but nothing is linked to it."""
         for name in self.discourse.names:
+            if not name.words:
+                continue
             before = english.previous_word(self.text, name.start)
             is_person = name.kind == Kind.PERSON
             if not is_person and not self._may_be_person(name, before):
@@ -195,6 +216,10 @@ class _People:
                 gender = english.GIVEN_NAMES.get(name.words[0])
             if gender:
                 self.genders.setdefault(name.identity, gender)
+            if len(name.words) > 1:
+                self.bearers[name.words[-1]][name.identity] = name
+            elif name.is_open or name.key is None:
+                self.surnames[name.identity] = name.words[0]
             is_aside = before in english.PREPOSITIONS or self._is_in_a_list(name.start)
             is_owner = english.next_word(self.text, name.end) in ("'", "’")
             sentence = self.discourse.sentence_at(name.start)
@@ -211,7 +236,7 @@ class _People:
         return english.previous_word(self.text, earlier[-1].start) in english.PREPOSITIONS
 
     def _may_be_person(self, name: Name, before: str) -> bool:
-        if name.kind != Kind.UNKNOWN or not name.words or before in english.ARTICLES:
+        if name.kind != Kind.UNKNOWN or before in english.ARTICLES:
             return False
         if name.words[0] in english.GIVEN_NAMES:
             return True

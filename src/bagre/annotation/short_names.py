@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..data_scripts.document import AMBIGUOUS, Document
 from . import english
-from .capitals import PARTICLES
+from .capitals import PARTICLES, hash_words
 from .entity_types import Kind, kind_of_type
 from .gazetteer import Gazetteer
 from .linking import LinkingBatch, Name
@@ -18,6 +20,7 @@ _REACH = 20_000  # characters, from the last mention of the entity; a rival name
 _AHEAD = 300  # a heading may have the short name before the text has the full one
 _MAX_RIVALS = 30
 _NO_NAMES = english.OPENERS | english.TITLES | english.MONTHS | english.THING_WORDS | english.NATIONALITIES | PARTICLES
+_CAPITALISED_NO_NAMES = frozenset(map(str.title, _NO_NAMES))
 # What a tagged organisation may also leave off. Without a tag, "Warsaw" would be taken for Warsaw University.
 _INSTITUTION_WORDS = english.BUSINESS_WORDS | english.word_set("university college records party club football fc f c")
 
@@ -36,7 +39,9 @@ def link_short_names(documents: Sequence[Document], gazetteer: Gazetteer, langua
     # Longer names go first, so that "M. Curie" is Marie Curie, and no rival of hers, when "Curie" is judged.
     for is_one_word in (False, True):
         for names, candidates in groups:
-            _link_group(batch, names, [name for name in candidates if (len(name.words) == 1) == is_one_word])
+            chosen = [name for name in candidates if name.is_open and (len(name.words) == 1) == is_one_word]
+            if chosen:
+                _link_group(batch, names, chosen)
     batch.save()
 
 
@@ -52,12 +57,17 @@ def _names_that_share_a_word(batch: LinkingBatch) -> Iterator[tuple[list[Name], 
     is_part = is_mention & (keys != AMBIGUOUS) & (ends - starts > capitals.ends - capitals.starts)
     is_last = np.where(is_mention, np.diff(rows, append=-1), np.diff(capitals.runs, append=-1)) != 0
     is_open_end = is_last & (~is_mention | batch.is_unlisted[rows])
+    is_alone = np.diff(capitals.runs, prepend=-1) != 0
+    lone_words = np.flatnonzero(is_open_end & is_alone & ~is_mention)
+    is_open_end[lone_words] = ~np.isin(capitals.hashes[lone_words], hash_words(_CAPITALISED_NO_NAMES))
     groups = capitals.hashes + batch.wholes_at(capitals.starts).astype(np.uint64) * np.uint64(0xBF58476D1CE4E5B9)
-    shared = np.intersect1d(np.sort(groups[is_part]), np.sort(groups[is_open_end]))
-    words = np.flatnonzero(np.isin(groups, shared))
+    words = np.flatnonzero(_is_among(groups, groups[is_open_end]))
+    words = words[_is_among(groups[words], groups[words[is_part[words]]])]
 
     mention_rows = np.unique(rows[words[is_mention[words]]])
     mentions = dict(zip(mention_rows.tolist(), batch.read_mentions(mention_rows), strict=True))
+    shortened = [row for row, name in mentions.items() if name.kind in (Kind.PERSON, Kind.ORGANISATION)]
+    words = words[_is_among(groups[words], groups[words[np.isin(rows[words], shortened)]])]
     run_starts, run_ends = capitals.run_spans()
     chosen_runs = np.unique(capitals.runs[words])
     runs = {name.end: name for name in batch.read_runs(run_starts[chosen_runs], run_ends[chosen_runs])}
@@ -76,6 +86,11 @@ def _names_that_share_a_word(batch: LinkingBatch) -> Iterator[tuple[list[Name], 
             names[group].append(runs[run_end])
     for group, open_names in candidates.items():
         yield sorted(names[group], key=attrgetter("start")), open_names
+
+
+def _is_among(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """`np.isin`, but several times as fast."""
+    return pc.is_in(pa.array(hashes), pa.array(others)).to_numpy(zero_copy_only=False)
 
 
 def _link_group(batch: LinkingBatch, names: list[Name], candidates: list[Name]) -> None:

@@ -4,9 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from ..data_scripts.document import AMBIGUOUS, Document, Entity, GivenMention
+from ..modeling.names import Span
 from .batch import SEPARATOR
-from .entity_types import Kind
+from .entity_types import Kind, kind_of_type
 from .gazetteer import Gazetteer
 from .linking import LinkingBatch
 from .mentions import link_mentions, without_given_mentions
@@ -17,6 +20,8 @@ from .tagging import Tagger
 from .values import find_values
 
 _MIN_REPEATED = 3  # characters; a shorter name is too often another word
+
+_Tagged = tuple[Span, str]
 
 
 def tag_mentions(
@@ -31,9 +36,13 @@ def tag_mentions(
     fit_sentences(documents)  # so that the tagger meets no endless sentence
     spans = [(number, *span) for number, document in enumerate(documents) for span in pairwise(document.sentence_edges)]
     sentences = [documents[number].text[start:end].replace(SEPARATOR, " ") for number, start, end in spans]
-    found = defaultdict(list)
+    found: dict[int, list[_Tagged]] = defaultdict(list)
     for row, span, tag in tagger(sentences):
-        found[row].append((span, tag))
+        if found[row] and _is_double_name(sentences[row], found[row][-1], (span, tag)):
+            (start, _), _ = found[row].pop()
+            found[row].append(((start, span[1]), tag))
+        else:
+            found[row].append((span, tag))
 
     tagged: list[list[GivenMention]] = [[] for _ in documents]
     for row, (number, offset, _) in enumerate(spans):
@@ -45,6 +54,14 @@ def tag_mentions(
     link_mentions(documents, tagged, gazetteer, language)
     for document, mentions in zip(documents, tagged, strict=True):
         document.tags = {mention.start: mention.type for mention in mentions if mention.type}
+
+
+def _is_double_name(sentence: str, first: _Tagged, second: _Tagged) -> bool:
+    """Whether the tagger has cut one person at a hyphen. "Michelson-Morley", with no given name, is two people."""
+    ((start, gap_start), tag), ((gap_end, end), second_tag) = first, second
+    is_person = tag == second_tag and kind_of_type(tag) == Kind.PERSON
+    has_one_full_name = (" " in sentence[start:gap_start]) != (" " in sentence[gap_end:end])
+    return is_person and sentence[gap_start:gap_end] == "-" and has_one_full_name
 
 
 def repeat_tagged_names(documents: Sequence[Document], gazetteer: Gazetteer, language: str) -> None:
@@ -63,6 +80,22 @@ def repeat_tagged_names(documents: Sequence[Document], gazetteer: Gazetteer, lan
         key = keys.get((batch.whole_span(start), text[start:end]))
         if key is not None and not is_inside_longer_name(text, start, end):
             batch.link(start, end, key)
+    batch.save()
+
+
+def join_spellings(documents: Sequence[Document], gazetteer: Gazetteer, language: str) -> None:
+    """Make one entity of a document's tagged names that differ only in letter case, full stops or a leading "The"."""
+    batch = LinkingBatch(documents, gazetteer, language)
+    names = batch.read_mentions(np.arange(len(batch.mentions.keys)))
+    key_of_spelling: dict[tuple[Span, str], int] = {}
+    # A listed name goes first, and then one that is not all in capitals, as those in a heading are.
+    for name in sorted(names, key=lambda name: (name.is_open, batch.text[name.start : name.end].isupper())):
+        if name.key is None or name.row is None or name.kind in (Kind.TIME, Kind.NUMBER):
+            continue
+        words = name.words[1:] if name.words[:1] == ("the",) else name.words
+        key = key_of_spelling.setdefault((batch.whole_span(name.start), "".join(words)), name.key)
+        if name.is_open:
+            batch.relink(name.row, key)
     batch.save()
 
 

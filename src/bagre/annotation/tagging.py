@@ -21,7 +21,7 @@ DEFAULT_TAGGER = "dslim/bert-base-NER"
 _SENTENCES_AT_ONCE = 512  # which bounds the memory that their states take
 _PADDED_BATCH_SIZE = 32
 _OVERLAP = 32  # tokens that two windows of a long sentence share
-_NAME = re.compile(r"\w(.*\S)?", re.DOTALL)
+_NAME = re.compile(r"""\w(.*[^\s,;:'’"”])?""", re.DOTALL)
 _LABEL = re.compile(r"(?:([BIESLU])[-_])?(.*)", re.DOTALL)
 _OUTSIDE = "O"
 
@@ -53,7 +53,7 @@ class Tagger:
         for first in range(0, len(sentences), _SENTENCES_AT_ONCE):
             chosen = list(sentences[first : first + _SENTENCES_AT_ONCE])
             for row, (start, end), tag in _group_words(*self._model.label_words(chosen)):
-                # Without the space or the emoji before a name, which taggers take along.
+                # Without the space, the emoji or the quote next to a name, which taggers take along.
                 name = _NAME.search(chosen[row], start, end)
                 if name:
                     yield first + row, name.span(), tag

@@ -47,6 +47,8 @@ def _capitalised_names(batch: LinkingBatch, language: str) -> list[str]:
     for run_start, end, sentence_start in zip(starts.tolist(), ends.tolist(), sentence_starts.tolist(), strict=True):
         start = start_of_name(text, run_start, end)
         name = text[start:end]
+        if name[-2:-1] == "." and text.startswith(".", end):  # U.S.
+            name += "."
         opens_sentence = start - sentence_start < 4 and not any(map(str.isalnum, text[sentence_start:start]))
         has_capital_anyway = opens_sentence or language in _CAPITALISES_NOUNS
         if name[:1].isupper() and not (has_capital_anyway and name.istitle() and name.isalpha()):

@@ -28,8 +28,7 @@ PART_CHARACTERS = 2**21
 _TAGGED_PART_CHARACTERS = 2**17
 ROWS_PER_PART = 2**32  # more than any part has, so that rows can be numbered without knowing the other parts
 _MAX_THREADS = 3
-# Unlisted names are counted in all of the first parts, and in a share of each later one. Each keeps its commonest.
-_PARTS_COUNTED_WHOLE = 2
+# Unlisted names are counted in all of the first part, and in a share of each later one. Each keeps its commonest.
 _COUNTED_ONE_IN = 32
 _UNLISTED_KEPT = 200
 _UNLISTED_SHOWN = 10
@@ -108,7 +107,7 @@ class Scanner:
     def _count_unlisted_names(self, documents: list[Document], number: int) -> dict[str, int]:
         """The part's commonest unlisted names. In a large corpus their counts are estimates."""
         counted = documents
-        if number >= _PARTS_COUNTED_WHOLE and not self.annotator.tagger:
+        if number and not self.annotator.tagger:
             counted = documents[::_COUNTED_ONE_IN]
         names = count_unlisted_names(counted, self.annotator.gazetteer, self.annotator.language)
         scale = len(documents) / len(counted)

@@ -25,7 +25,7 @@ from .store.schema import PASSAGES
 
 logger = logging.getLogger(__name__)
 
-MAX_CHARACTERS = 2**24  # more than a run of training reads
+MAX_CHARACTERS = 2**23  # about as much as a run of training reads
 _PASSAGE_CHARACTERS = 8000
 
 
