@@ -85,3 +85,54 @@ def test_a_document_s_names_and_types_outrank_the_kb_s_bare_ids(tmp_path):
     short = [{"start": 0, "end": 2}, {"start": 9, "end": 12}]
     with pytest.raises(InputError, match=r"item 0: .*Are the ends inclusive"):
         bagre.align([{"text": "Ann left Rome.", "mentions": short}], [("Ann", "left", "Rome")], tmp_path)
+
+
+def read_documents(folder):
+    return [json.loads(line) for line in (folder / "documents.jsonl").open()]
+
+
+def test_bags_get_short_names_and_only_documents_get_pronouns(tmp_path, caplog):
+    caplog.set_level("INFO")
+    text = "Marie Curie won. She was born in Warsaw. Curie died in Passy. Bo Ek met Bo Ek near Bo Ek."
+    kb = [("Marie Curie", "born_in", "Warsaw"), ("Marie Curie", "died_in", "Passy"), ("Marie Curie", "saw", "Oslo")]
+    funnel = bagre.align([text], kb, tmp_path)
+    assert [funnel[stage] for stage in ("positive_bags", "facts_not_reached", "facts_across_sentences")] == [1, 2, 1]
+    bag = read(tmp_path)["train"]["Marie Curie", "Passy"]
+    assert (bag["head"]["name"], bag["sentences"][0]["head"]) == ("Marie Curie", [0, 5])
+    (document,) = read_documents(tmp_path)
+    assert [text[slice(*document["mentions"][row][:2])] for row in document["anaphors"]] == ["She"]
+    assert len(document["facts"]) == 2 and "'Bo Ek' (3)" in caplog.text
+
+
+def test_facts_that_all_span_sentences_are_enough(tmp_path):
+    mentions = [{"id": "p1", "start": 0, "end": 3}, {"id": "t1", "start": 10, "end": 14}]
+    corpus = [{"text": "Ann left. Rome wept.", "mentions": mentions}]
+    funnel = bagre.align(corpus, [("P1", "left", "T1")], tmp_path)
+    assert (funnel["positive_bags"], funnel["facts_across_sentences"]) == (0, 1)
+    assert [len(document["facts"]) for document in read_documents(tmp_path)] == [1]
+    with pytest.raises(InputError, match="no document mentions both"):
+        bagre.align(["Ann left.", "Rome wept."], [("Ann", "left", "Rome")], tmp_path)
+
+
+@pytest.mark.parametrize("as_one_text", [False, True])
+def test_a_large_corpus_keeps_its_rare_facts_beside_a_random_sample(tmp_path, monkeypatch, as_one_text):
+    for module in ("scanning", "training_documents"):
+        monkeypatch.setattr(f"bagre.corpus.{module}.PART_CHARACTERS", 3000)
+    monkeypatch.setattr("bagre.corpus.training_documents.MAX_CHARACTERS", 12_000)
+    monkeypatch.setattr("bagre.corpus.training_documents._BLOCK_CHARACTERS", 58)
+    monkeypatch.setattr("bagre.data_scripts.readers.plain_text.PIECE", 2000)
+    corpus = [f"A{number:04} came home. B{number:04} left.\n" for number in range(2000)]
+    assert {len(text) for text in corpus} == {29}
+    kb = [(f"A{number:04}", "met", f"B{number:04}") for number in range(0, 1900, 2)] + [("A1999", "sued", "B1999")]
+    entities = [f"{letter}{number:04}" for letter in "AB" for number in range(2000)]
+    if as_one_text:
+        (tmp_path / "corpus.txt").write_text("".join(corpus))
+        corpus = tmp_path / "corpus.txt"
+    bagre.align(corpus, kb, tmp_path / "out", entities)
+    documents = read_documents(tmp_path / "out")
+    assert sum(len(document["text"]) for document in documents) == pytest.approx(12_000, rel=0.02)
+    assert {relation for document in documents for _, relation, _ in document["facts"]} == {"met", "sued"}
+    assert all(document["facts"] for document in documents if document.get("extra"))
+    sampled = [document for document in documents if not document.get("extra")]
+    facts_per_line = sum(len(each["facts"]) for each in sampled) / sum(each["text"].count("came") for each in sampled)
+    assert facts_per_line == pytest.approx(0.48, abs=0.12)

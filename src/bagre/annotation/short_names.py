@@ -37,9 +37,9 @@ def link_short_names(documents: Sequence[Document], gazetteer: Gazetteer, langua
         return
     groups = list(_names_that_share_a_word(batch))
     # Longer names go first, so that "M. Curie" is Marie Curie, and no rival of hers, when "Curie" is judged.
-    for is_one_word in (False, True):
+    for size in (3, 2, 1):
         for names, candidates in groups:
-            chosen = [name for name in candidates if name.is_open and (len(name.words) == 1) == is_one_word]
+            chosen = [name for name in candidates if name.is_open and min(len(name.words), 3) == size]
             if chosen:
                 _link_group(batch, names, chosen)
     batch.save()

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cache
 
 from ..modeling.names import Span
 from .english import MONTHS
 from .entity_types import Kind
 
 DATE, NUMBER = "DATE", "NUMBER"
+_KIND_OF_TAG = {DATE: Kind.TIME, NUMBER: Kind.NUMBER}
 
 _MONTH = "(?:" + "|".join(sorted(rf"{month.title()}|{month[:3].title()}\.(?= \d)" for month in MONTHS)) + ")"
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
@@ -24,13 +26,10 @@ _PLAIN_DATES = (rf"{_YEAR}-\d\d-\d\d", rf"\d\d?[./]\d\d?[./]{_YEAR}", _YEAR)
 _NUMBER = r"(?:[$€£]\s?)?\d+(?:[.,]\d+)*(?:\s?%|\s(?:million|billion|percent|km|kg|mg|m|miles|metres|meters|feet)\b)?"
 
 
-def _compile(dates: Collection[str]) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w)(?<!\d[.,])(?:(?P<{DATE}>{'|'.join(dates)})|(?P<{NUMBER}>{_NUMBER}))(?!\w|[.,]\d)")
-
-
-_ENGLISH = _compile([*_ENGLISH_DATES, *_PLAIN_DATES])
-_ANY_LANGUAGE = _compile(_PLAIN_DATES)
-_KIND_OF_TAG = {DATE: Kind.TIME, NUMBER: Kind.NUMBER}
+@cache
+def _pattern(is_english: bool) -> re.Pattern[str]:
+    dates = "|".join([*_ENGLISH_DATES, *_PLAIN_DATES] if is_english else _PLAIN_DATES)
+    return re.compile(rf"(?<!\w)(?<!\d[.,])(?:(?P<{DATE}>{dates})|(?P<{NUMBER}>{_NUMBER}))(?!\w|[.,]\d)")
 
 
 def find_values(text: str, kinds: Collection[Kind], language: str) -> Iterator[tuple[Span, str]]:
@@ -42,7 +41,7 @@ def find_values(text: str, kinds: Collection[Kind], language: str) -> Iterator[t
     tags = {tag for tag, kind in _KIND_OF_TAG.items() if kind in kinds}
     if not tags:
         return
-    for match in (_ENGLISH if language == "en" else _ANY_LANGUAGE).finditer(text):
+    for match in _pattern(language == "en").finditer(text):
         tag = DATE if match[DATE] else NUMBER
         if tag in tags:
             yield match.span(), tag

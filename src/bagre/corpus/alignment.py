@@ -23,7 +23,7 @@ from .matching import EntityMatches, match_entities
 from .options import MAX_SENTENCES, NA_RATIO, SplitOptions, TextOptions
 from .scanning import Scanner
 from .sources import CorpusSource, Sources, TableSource
-from .store import Store, labelling, open_store, passages, pooling
+from .store import Store, blocks, labelling, open_store, pooling
 from .training_documents import TrainingDocuments
 
 logger = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ def _scan_and_label(
     store.load_facts(triples)
     funnel |= labelling.label_pairs(store)
     funnel |= labelling.count_facts(store)
-    funnel["facts_across_sentences"] = passages.find_facts(store)
+    funnel["facts_across_sentences"] = blocks.find_facts(store)
     if not funnel["positive_bags"] and not funnel["facts_across_sentences"]:
         raise _nothing_to_learn(store, funnel, documents, triples)
     training_documents.add_to(store, documents, seed)

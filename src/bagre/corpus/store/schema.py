@@ -42,9 +42,7 @@ DOCUMENTS = pa.schema(
     | {"is_extra": pa.bool_()}
 )
 # For `align`: the entities of each document, or of each stretch of a long one. `document` is its row in the scan.
-PASSAGES = pa.schema(
-    dict.fromkeys(("passage", "document", "start", "stop"), pa.int64()) | {"keys": pa.list_(pa.uint64())}
-)
+BLOCKS = pa.schema(dict.fromkeys(("block", "document", "start", "stop"), pa.int64()) | {"keys": pa.list_(pa.uint64())})
 
 
 class ScannedPart(NamedTuple):
