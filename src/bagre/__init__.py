@@ -10,6 +10,7 @@ from .modeling import BagModel, BagProcessor, BagREConfig, BertForBagRE, BertFor
 if TYPE_CHECKING:
     from .corpus.alignment import align
     from .data_scripts import load_bags, load_benchmark, load_triples, write_bags
+    from .evaluation.extraction import evaluate
     from .inference.extraction import extract
     from .kg import EntityVectors, embed
     from .training import BagTrainer, BagTrainingArguments, train
@@ -27,6 +28,7 @@ __all__ = [
     "PassageAttConfig",
     "align",
     "embed",
+    "evaluate",
     "extract",
     "load_bags",
     "load_benchmark",
@@ -42,6 +44,7 @@ BagModel.choose_backend = live_backend
 _LAZY = {
     "align": "corpus.alignment",
     "extract": "inference.extraction",
+    "evaluate": "evaluation.extraction",
     "load_bags": "data_scripts",
     "load_benchmark": "data_scripts",
     "write_bags": "data_scripts",

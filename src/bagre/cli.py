@@ -16,7 +16,7 @@ COMMANDS = {
     "align": "turn documents and a knowledge base into training, validation and test bags",
     "train": "train a model, choose its weights and threshold on validation, test it, and save it",
     "extract": "find new triples in documents, each with its score and evidence",
-    "evaluate": "measure a model on labelled bags",
+    "evaluate": "measure a model on labelled bags, or from documents to triples",
     "predict": "write each bag's relations, with scores and evidence",
     "convert": "write any supported format as bag records, and print its statistics",
     "export": "write bag files as a data set for the Hub",

@@ -5,6 +5,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ _WINDOWS_TO_READ = 9000  # over a whole run
 _MIN_EPOCHS = 3
 _MAX_EPOCHS = 30
 _MAX_VALIDATION_DOCUMENTS = 2000
+_STEADY_FACTS = 300  # held out, at which F1 varies by about .03 between samples
+_MAX_GROWN_SHARE = 0.2
 _MIN_ANAPHOR_SHARE = 0.01
 
 Documents = Sequence[LabelledDocument]
@@ -54,16 +57,24 @@ def _has_anaphors(documents: Documents) -> bool:
 
 
 def hold_out_documents(documents: Documents, share: float) -> tuple[Documents, Documents]:
-    """Training and validation documents. A hash of the text decides, so that copies stay on one side."""
+    """Training and validation documents. A hash of the text decides, so that copies stay on one side.
+
+    `share` grows, up to a fifth, where it would hold too few facts for a steady F1. A passage that `align` kept only
+    for its facts is no fair sample of the corpus, so it is held out only where there is nothing else.
+    """
     draws = np.array([xxhash.xxh3_64_intdigest(document.marked.text.encode()) for document in documents], np.uint64)
-    with_facts = np.unique(draws[[bool(document.facts) for document in documents]])
+    fact_counts = np.array([len(document.facts) for document in documents])
+    is_eligible = np.array([not document.is_extra for document in documents])
+    if len(np.unique(draws[is_eligible & (fact_counts > 0)])) < 2:
+        is_eligible[:] = True
+    with_facts = np.unique(draws[is_eligible & (fact_counts > 0)])
     if len(with_facts) < 2:
         raise InputError("too few documents state a fact to hold some out: add text, or choose another --method")
-    share = min(share, _MAX_VALIDATION_DOCUMENTS / len(documents))
+    steady_share = min(_STEADY_FACTS / fact_counts[is_eligible].sum(), _MAX_GROWN_SHARE)
+    share = min(max(share, steady_share), _MAX_VALIDATION_DOCUMENTS / is_eligible.sum())
     count = int(np.clip(round(share * len(with_facts)), 1, len(with_facts) - 1))
-    is_held = draws < with_facts[count]
-    training = [document for document, held in zip(documents, is_held, strict=True) if not held]
-    return training, [document for document, held in zip(documents, is_held, strict=True) if held]
+    is_held = np.isin(draws, draws[is_eligible & (draws < with_facts[count])])
+    return list(compress(documents, ~is_held)), list(compress(documents, is_held))
 
 
 class DocumentTrainer(BagTrainer):
@@ -138,19 +149,10 @@ class DocumentTrainer(BagTrainer):
         start, config = time.time(), self.model.config
         ranking = rank_triples(self._make_evaluator().scorer, bags, self._types, self._known_facts, join_processes())
         if calibrate:
-            config.threshold = max(ranking.best_threshold(), 0.0)
+            config.threshold = ranking.fit_threshold()
             config.validation_curve = ranking.operating_points()
-        hits, predicted, _ = ranking.counts_by_relation(config.threshold)
-        every_metric = ranking.metrics(config.threshold)
-        metrics = {
-            "precision": float(hits.sum() / max(predicted.sum(), 1)),
-            "recall": float(hits.sum() / ranking.facts),
-            "f1": every_metric["micro_f1"],
-            **every_metric,
-            "threshold": config.threshold,
-            "documents": len(bags),
-            "facts": ranking.facts,
-        }
+        metrics = ranking.metrics(config.threshold)
+        metrics |= {"threshold": config.threshold, "documents": len(bags), "facts": ranking.facts}
         self.record.results["validation"] = metrics
         self.record.curves["validation"] = curve_points(ranking)
         self.record.statistics["validation"] = self._summarise(bags)

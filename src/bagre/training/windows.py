@@ -18,9 +18,9 @@ from .batches import Draw
 
 _SWAPPED_SHARE = 0.1  # of the entities
 _MASKED_SHARE = 0.08  # of the tokens
-# Shares of the windows. Bags and untyped entities are scored without a type filter, so the model must cope with that.
-_UNTYPED_SHARE = 0.1
-_UNFILTERED_SHARE = 0.1
+# Of the windows. Bags and untyped entities are scored without a type filter, so the model must cope with that.
+_UNFILTERED_SHARE = 0.25
+_HIDDEN_TYPE_SHARES = (0.0, 0.5, 1.0)  # each in a third of those
 
 Names = list[np.ndarray]  # the ids of each name of one entity, longest first
 
@@ -59,12 +59,12 @@ class TrainingWindows(Dataset):
         return collate_windows(windows, self.tokenizer) | {"labels": torch.from_numpy(np.concatenate(labels))}
 
     def _choose_pairs(self, window: Window, is_trainable: np.ndarray, random: np.random.Generator) -> WindowPairs:
-        """Mostly the pairs that the types allow. Some windows have every pair, and some of those have no types."""
-        draw = random.random()
-        if draw >= _UNTYPED_SHARE + _UNFILTERED_SHARE:
+        """Mostly the pairs that the types allow. Some windows have every pair, and may hide some types or all."""
+        if random.random() >= _UNFILTERED_SHARE:
             return self.types.pair(window, is_trainable)
-        if draw < _UNTYPED_SHARE:
-            window = replace(window, types=[""] * len(window.types))
+        hidden_share = random.choice(_HIDDEN_TYPE_SHARES)
+        shown = {name for name in sorted(set(window.types)) if random.random() >= hidden_share}
+        window = replace(window, types=[name if name in shown else "" for name in window.types])
         return pair_mentions(window, is_trainable[window.entities[:, None], window.entities])
 
     def _label(self, pairs: WindowPairs, document: LabelledDocument) -> np.ndarray:
