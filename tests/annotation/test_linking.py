@@ -119,6 +119,7 @@ def test_a_definition_outranks_another_entity_s_alias():
         "[Bob Young] sang. [His~Bob Young] father wrote. He left.",
         "[Ilse Vexmore] wove. [She~Ilse Vexmore] left. He stayed.",
         "[Bob Young] hired him.",
+        "[Marie Curie] won. [She~Marie Curie] left. [Kim Ode] praised her work.",
         "[Bob Young] sang. In his book, [Jack London] wrote of snow.",
         "[Zorbex] hired a chemist. She left.",
         "[Oskomere] is a town. [It~Oskomere] was founded in 1900. It is said that ghosts walk. It rained.",

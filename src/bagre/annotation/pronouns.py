@@ -157,10 +157,13 @@ class _People:
         in_sentence = [person for person in fitting if person.sentence == sentence]
         if in_sentence and self._is_object(pronoun):  # in "Bo hired him", it is someone else
             return None
-        if any(person.is_subject for person in in_sentence):
-            return in_sentence[0] if len({person.identity for person in in_sentence}) == 1 else None
-
         earlier = [person for person in fitting if person.sentence < sentence]
+        if any(person.is_subject for person in in_sentence):
+            rivals = in_sentence
+            if in_sentence[0].identity not in self.genders:  # in "Kim Ode praised her work", it may be the topic's
+                rivals = in_sentence + [person for person in earlier if person.identity in self.referred_to]
+            return in_sentence[0] if len({person.identity for person in rivals}) == 1 else None
+
         # A sentence that brings people up only in passing does not change whom the text is about.
         about = [person.sentence for person in earlier if not person.is_aside]
         candidates = [person for person in earlier if person.sentence >= max(about, default=0)] + in_sentence
