@@ -91,6 +91,15 @@ def test_a_name_that_several_entities_share_is_one_gold_fact(extract):
     assert (figures["gold_facts"], figures["new_triples"], figures["f1"]) == (1, 3, 1)
 
 
+def test_an_annotated_entity_is_found_under_any_of_its_names(extract, tmp_path):
+    tokens = ["Ann", "Lee", "or", "Annie", "of", "Rome"]
+    person = [{"sent_id": 0, "pos": span} for span in ([0, 2], [3, 4])]
+    document = {"sents": [tokens], "vertexSet": [person, [{"sent_id": 0, "pos": [5, 6]}]]}
+    (tmp_path / "gold.json").write_text(json.dumps([document | {"labels": [{"h": 0, "r": "born_in", "t": 1}]}]))
+    texts = ["Ann Lee slept.", "Annie was born (0.9) in Rome."]
+    assert extract(*texts, entities=["Ann Lee", "Annie", "Rome"], gold=tmp_path / "gold.json").funnel["f1"] == 1
+
+
 @pytest.mark.parametrize(
     ("gold", "kb", "message"),
     [

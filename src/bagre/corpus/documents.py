@@ -73,7 +73,7 @@ def tabulate_documents(annotated: Sequence[Document], is_extra: Sequence[bool] |
     Args:
         is_extra: Whether each was chosen for its facts, and not at random. By default none was.
     """
-    rows = []
+    rows: list[dict[str, Any]] = []
     for number, document in enumerate(annotated):
         if not document.sentence_edges:
             continue

@@ -108,8 +108,8 @@ def rank_triples(
         row = row_of.get((numbers.get(head), numbers.get(tail)))
         return None if row is None or relation not in relations else (row, relations.columns[relation])
 
-    for place in filter(None, map(locate, known)):
-        scores[place] = _RULED_OUT
+    for known_place in filter(None, map(locate, known)):
+        scores[known_place] = _RULED_OUT
     gold: list[list[int]] = [[] for _ in scores]
     for place in map(locate, sorted(facts_in(documents) - known)):
         if place is None or scores[place] < 0:

@@ -7,9 +7,10 @@ from ..annotation.spelling import SpellingIndex, spelling_key
 from ..corpus.matching import match_entities
 from ..corpus.store import Store, gold
 from ..data_scripts.knowledge_base import KnowledgeBase
+from ..data_scripts.readers.annotations import is_local_id
 from ..data_scripts.schema import Alias
 from ..modeling.errors import InputError
-from ..modeling.relations import RelationSet
+from ..modeling.relations import NA, RelationSet
 from .known_facts import match_relations, relations_in
 
 logger = logging.getLogger(__name__)
@@ -37,14 +38,9 @@ class GoldFacts:
         triples = [triple for triple in self._facts.triples if triple[1] in relations]
         ids = list(dict.fromkeys(entity_id for head, _, tail in triples for entity_id in (head, tail)))
 
-        matches = match_entities(self._facts, listed, store, unpaired=True)
-        unmatched = SpellingIndex(matches.unmatched_ids | _ids_of(kb)) if matches.unmatched_ids else None
         sides: dict[frozenset[str], int] = {}
         side_of = {}
-        for gold_id in ids:
-            meant = matches.respelled.get(gold_id, [gold_id])
-            if unmatched and gold_id in matches.unmatched_ids:
-                meant = unmatched.find(gold_id)
+        for gold_id, meant in self._match_ids(ids, store, listed, kb).items():
             side_of[gold_id] = sides.setdefault(frozenset(meant), len(sides))
         facts = dict.fromkeys((side_of[head], relations[name], side_of[tail]) for head, name, tail in triples)
 
@@ -74,6 +70,27 @@ class GoldFacts:
             "recall": recall,
             "f1": 2 * precision * recall / (precision + recall) if found else 0.0,
         }
+
+    def _match_ids(
+        self, ids: Sequence[str], store: Store, listed: Sequence[Alias], kb: KnowledgeBase
+    ) -> dict[str, set[str]]:
+        """The ids that each gold id stands for: those of entities, or else its other spellings here and in the KB."""
+        matches = match_entities(self._facts, listed, store, unpaired=True)
+        meant = {gold_id: set(matches.respelled.get(gold_id, [gold_id])) for gold_id in ids}
+        if matches.unmatched_ids:
+            spellings = SpellingIndex(matches.unmatched_ids | _ids_of(kb))
+            meant |= {gold_id: set(spellings.find(gold_id)) for gold_id in matches.unmatched_ids & meant.keys()}
+
+        # An annotation's own id was matched by one of its names. A tagger may know the entity by any of the others.
+        by_name = {gold_id for gold_id in matches.respelled if is_local_id(gold_id) and gold_id in meant}
+        names = [(gold_id, name) for gold_id, name, _ in self._facts.aliases if gold_id in by_name]
+        if names:
+            names_as_ids = KnowledgeBase([(name, NA, name) for _, name in names], [])
+            named = match_entities(names_as_ids, listed, store, unpaired=True)
+            for gold_id, name in names:
+                if name not in named.unmatched_ids:
+                    meant[gold_id].update(named.respelled.get(name, [name]))
+        return meant
 
     def _check_relations(self) -> None:
         others = [name for name in relations_in(self._facts.triples) if name not in self._relation_names]
