@@ -111,6 +111,12 @@ def test_a_folder_without_bags_trains_only_on_its_documents(train_briefly, tmp_p
         train_briefly(tmp_path / "aligned", method="latent")
 
 
+def test_options_of_bags_are_refused_and_not_ignored(aligned, encoder, tmp_path):
+    documents = load_documents(aligned)
+    with pytest.raises(bagre.InputError, match="eval_dataset is for training on bags"):
+        DocumentTrainer(new_model(encoder, documents), bagre.BagTrainingArguments(tmp_path), documents, documents)
+
+
 class Killed(BaseException):
     pass
 

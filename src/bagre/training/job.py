@@ -208,4 +208,6 @@ def _test(trainer: BagTrainer, test: datasets.Dataset | None) -> dict[str, float
     results |= trainer.evaluate(test, metric_key_prefix="test")
     results["test_pairs_in_train"] = in_train["test"]
     logger.info("%s of the %s test pairs also occur in training", f"{in_train['test']:,}", f"{len(test):,}")
+    if trainer.record.is_on_documents:
+        logger.info("Validation's F1 is the one to expect of `bagre extract`. The test figures are of single sentences")
     return results

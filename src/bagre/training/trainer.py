@@ -85,6 +85,10 @@ class BagTrainer(SavingTrainer, OptimizingTrainer):
         self._custom_collator = data_collator
 
         training, validation = self._prepare_splits(train_dataset, eval_dataset)
+        if training is not None and not isinstance(training, datasets.Dataset):
+            _refuse_options_of_bags(
+                eval_dataset=eval_dataset, data_collator=data_collator, compute_metrics=kwargs.get("compute_metrics")
+            )
         args.fill_defaults(self.model.config.text_config, 1 if training is None else len(training))
         own_collator = partial(self.processing_class.collate, relations=self.model.config.relations, training=True)
         super().__init__(
@@ -322,6 +326,12 @@ class BagTrainer(SavingTrainer, OptimizingTrainer):
             if known or not names:
                 row[relations.gold_labels(known)] = 1
         return labels
+
+
+def _refuse_options_of_bags(**options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"{name} is for training on bags, and a run on documents cannot use it: leave it out")
 
 
 def _entity_types(bags: datasets.Dataset) -> set[str]:
