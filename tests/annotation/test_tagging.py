@@ -8,6 +8,7 @@ import torch
 import transformers
 
 import bagre
+from bagre.annotation import tagging
 from bagre.annotation.annotator import Annotator
 from bagre.annotation.entity_types import match_types
 from bagre.annotation.gazetteer import Gazetteer
@@ -111,10 +112,24 @@ def test_the_type_filter_works_on_tagged_text(trained):
     assert ("person", "born_in", "ORG") not in typed
 
 
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("B-LOC I-ORG I-ORG O B-PER B-PER", [(0, 3, "ORG"), (4, 5, "PER"), (5, 6, "PER")]),
+        ("I-MISC I-PER I-PER", [(0, 1, "MISC"), (1, 3, "PER")]),
+        ("B-PER E-PER S-PER PER PER", [(0, 2, "PER"), (2, 3, "PER"), (3, 5, "PER")]),
+    ],
+    ids=["BIO", "IO", "BIOES"],
+)
+def test_labels_become_mentions(labels, expected):
+    words = [tagging._Word(0, number, number + 1, number) for number, _ in enumerate(labels.split())]
+    assert [(*span, tag) for _, span, tag in tagging._group_words(words, labels.split())] == expected
+
+
 @pytest.mark.parametrize("architecture", ["bert", "deberta-v2"], ids=["flat", "padded"])
 def test_the_tagger_agrees_with_the_stock_pipeline(encoder, architecture, tmp_path):
     torch.manual_seed(0)
-    labels = dict(enumerate(["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]))
+    labels = dict(enumerate(["O", "B-PER", "I-PER"]))
     model = transformers.AutoModelForTokenClassification.from_pretrained(encoder(architecture), id2label=labels)
     tokenizer = transformers.AutoTokenizer.from_pretrained(encoder(architecture))
     model.save_pretrained(tmp_path)

@@ -77,7 +77,7 @@ def start_of_long_form(abbreviation: str, text: str) -> int | None:
     >>> start_of_long_form("ARF", "with acute renal failure"), start_of_long_form("ARF", "renal failure")
     (5, None)
     """
-    first, *others = fold_text("".join(filter(str.isalnum, abbreviation)), ignore_case=True)
+    first, *others = list(fold_text("".join(filter(str.isalnum, abbreviation)), ignore_case=True))
     text = fold_text(text, ignore_case=True)
     place = len(text)
     for letter in reversed(others):

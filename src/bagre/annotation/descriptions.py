@@ -89,7 +89,7 @@ def _describing_nouns(text: str, name: Name) -> tuple[set[str], int]:
     end = name.end
     introduction = _INTRODUCTION.match(text, name.end)
     if introduction:
-        phrase = []
+        phrase: list[str] = []
         for word in introduction[1].split():
             if word in english.PREPOSITIONS or word in ("that", "which", "who") or _follows_its_noun(phrase, word):
                 break

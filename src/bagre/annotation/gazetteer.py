@@ -181,7 +181,7 @@ def _index_names(
     """The key of the entity with each name or else `AMBIGUOUS`, and the keys of those that share each such name."""
     keys = entity_keys(entity_id for entity_id, _, _ in aliases).tolist()
     index: dict[str, int] = {}
-    shared = defaultdict(set)
+    shared: dict[str, set[int]] = defaultdict(set)
     for name, key in zip(folded_names, keys, strict=True):
         for form in accent_forms(name):
             if index.setdefault(form, key) != key:

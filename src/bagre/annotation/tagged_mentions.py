@@ -9,6 +9,7 @@ import numpy as np
 from ..data_scripts.document import AMBIGUOUS, Document, Entity, GivenMention
 from ..modeling.names import Span
 from .batch import SEPARATOR
+from .english import ARTICLES, PREPOSITIONS
 from .entity_types import Kind, kind_of_type
 from .gazetteer import Gazetteer
 from .linking import LinkingBatch
@@ -38,6 +39,8 @@ def tag_mentions(
     sentences = [documents[number].text[start:end].replace(SEPARATOR, " ") for number, start, end in spans]
     found: dict[int, list[_Tagged]] = defaultdict(list)
     for row, span, tag in tagger(sentences):
+        if language == "en" and _is_fragment(sentences[row][slice(*span)]):
+            continue
         if found[row] and _is_double_name(sentences[row], found[row][-1], (span, tag)):
             (start, _), _ = found[row].pop()
             found[row].append(((start, span[1]), tag))
@@ -54,6 +57,11 @@ def tag_mentions(
     link_mentions(documents, tagged, gazetteer, language)
     for document, mentions in zip(documents, tagged, strict=True):
         document.tags = {mention.start: mention.type for mention in mentions if mention.type}
+
+
+def _is_fragment(words: str) -> bool:
+    """Whether the tagger has marked no more than an article or a preposition of some title."""
+    return not words.isupper() and words.lower() in ARTICLES | PREPOSITIONS
 
 
 def _is_double_name(sentence: str, first: _Tagged, second: _Tagged) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -84,7 +85,7 @@ class _WordLabeller:
         if isinstance(self.classifier, nn.Linear) and isinstance(encoder, PreTrainedModel) and runs_flat(encoder):
             self.backend = frozen_backend(encoder, dtype, int8)
         else:
-            model.to(dtype)  # type: ignore[arg-type]
+            model.to(dtype)
 
     @torch.no_grad()
     def label_words(self, sentences: list[str]) -> tuple[list[_Word], list[str]]:
@@ -142,18 +143,28 @@ def _find_words(sentences: list[str], owners: list[int], offsets: list[list[Span
     return words
 
 
-def _group_words(words: list[_Word], labels: list[str]) -> list[tuple[int, Span, str]]:
-    """The mentions that the labels mark, in any of the schemes IO, BIO, BIOES and BILOU."""
-    mentions: list[tuple[int, Span, str]] = []
-    open_mention = None  # the sentence and the type of the mention that the next word may continue
+def _group_words(words: list[_Word], labels: list[str]) -> Iterator[tuple[int, Span, str]]:
+    """The mentions that the labels mark, in any of the schemes IO, BIO, BIOES and BILOU.
+
+    A tagger often changes the type within a long name. After a `B`, which shows that it marks where names begin, an
+    `I` of any type therefore continues the name. That takes the type of most of its words, or else of its later ones.
+    """
+    mentions: list[list[tuple[_Word, str]]] = []
+    is_open = has_beginning = False
     for word, label in zip(words, labels, strict=True):
         position, tag = _LABEL.findall(label)[0]
         if tag == _OUTSIDE:
-            open_mention = None
+            is_open = False
             continue
-        if open_mention == (word.sentence, tag) and position not in ("B", "S", "U"):
-            mentions[-1] = (word.sentence, (mentions[-1][1][0], word.end), tag)
-        else:
-            mentions.append((word.sentence, (word.start, word.end), tag))
-        open_mention = None if position in ("E", "L", "S", "U") else (word.sentence, tag)
-    return mentions
+        continues = is_open and position not in ("B", "S", "U")
+        if continues:
+            last_word, last_tag = mentions[-1][-1]
+            continues = last_word.sentence == word.sentence and (has_beginning or tag == last_tag)
+        if not continues:
+            mentions.append([])
+            has_beginning = position == "B"
+        mentions[-1].append((word, tag))
+        is_open = position not in ("E", "L", "S", "U")
+    for mention in mentions:
+        (first, _), (last, _) = mention[0], mention[-1]
+        yield first.sentence, (first.start, last.end), mode(tag for _, tag in reversed(mention))
