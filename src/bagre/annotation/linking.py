@@ -16,7 +16,7 @@ from .gazetteer import Gazetteer
 from .mentions import without_given_mentions
 from .name_shapes import guess_kind, split_name, start_of_name
 
-_MAX_NAME = 100  # characters
+MAX_NAME = 100  # characters; a longer run is a heading or a list
 _MOVE_REACH = 100_000
 
 
@@ -146,6 +146,7 @@ class LinkingBatch(DocumentBatch):
         rows = self.rows_overlapping(starts, ends)
         mention_starts, mention_ends = (column[rows] for column in self._padded_spans)
         is_wanted = (starts < mention_starts) | (ends > mention_ends)
+        is_wanted &= ends - starts < MAX_NAME
         columns = [column[is_wanted].tolist() for column in (starts, ends, mention_starts, mention_ends)]
         names = []
         for run_start, end, mention_start, mention_end in zip(*columns, strict=True):
@@ -157,10 +158,10 @@ class LinkingBatch(DocumentBatch):
 
     def names_at(self, offsets: np.ndarray) -> list[Name | None]:
         """The mention that covers each offset, or else the run of capitalised words that starts there."""
-        stretches = [self.text[offset : offset + _MAX_NAME].ljust(_MAX_NAME) for offset in offsets.tolist()]
-        starts, ends = find_capitals("".join(stretches), _MAX_NAME * np.arange(len(offsets))).run_spans()
-        opens_stretch = starts % _MAX_NAME == 0
-        run_starts = offsets[starts[opens_stretch] // _MAX_NAME]
+        stretches = [self.text[offset : offset + MAX_NAME].ljust(MAX_NAME) for offset in offsets.tolist()]
+        starts, ends = find_capitals("".join(stretches), MAX_NAME * np.arange(len(offsets))).run_spans()
+        opens_stretch = starts % MAX_NAME == 0
+        run_starts = offsets[starts[opens_stretch] // MAX_NAME]
         runs = self.read_runs(run_starts, run_starts + (ends - starts)[opens_stretch])
         names = {run.start: run for run in runs}
         rows = self.rows_overlapping(offsets, offsets + 1)

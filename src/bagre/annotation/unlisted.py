@@ -10,7 +10,7 @@ from . import english
 from .capitals import PARTICLES
 from .entity_types import Kind, kind_of_type
 from .gazetteer import Gazetteer
-from .linking import LinkingBatch
+from .linking import MAX_NAME, LinkingBatch
 from .name_shapes import start_of_name
 
 _CONNECTORS = PARTICLES | {"of"}
@@ -40,6 +40,7 @@ def _tagged_names(batch: LinkingBatch) -> list[str]:
 def _capitalised_names(batch: LinkingBatch, language: str) -> list[str]:
     starts, ends = batch.capitals(_CONNECTORS).run_spans()
     is_free = batch.rows_overlapping(starts, ends) < 0
+    is_free &= ends - starts < MAX_NAME
     starts, ends = starts[is_free], ends[is_free]
     sentence_starts = batch.sentence_starts[np.searchsorted(batch.sentence_starts, starts, "right") - 1]
     text = batch.text
