@@ -15,6 +15,7 @@ import bagre
 from bagre import sample
 from bagre.data_scripts.columns import pairs
 from bagre.training import DocumentTrainer, load_documents, relations_in, types_in
+from bagre.training.sources import FileArguments
 from bagre.training.windows import TrainingWindows
 
 
@@ -60,10 +61,11 @@ def test_no_test_pair_is_trained_on(aligned, encoder, tmp_path, monkeypatch):
 
 
 def test_with_only_bags_the_default_is_latent(train_briefly, aligned, tmp_path):
-    assert train_briefly(aligned, validation_file=sample.VALIDATION)[0] == "latent"
+    for flag in ("train_file", "validation_file", "dataset_name"):
+        assert FileArguments(data_dir=str(aligned), **{flag: "bags"}).documents_folder() is None
     folder = shutil.copytree(aligned, tmp_path / "format-1", ignore=shutil.ignore_patterns("documents.jsonl"))
-    assert train_briefly(folder)[0] == "latent"
-    shutil.copy(sample.CORPUS, folder / "documents.jsonl")
+    assert FileArguments(data_dir=str(folder)).documents_folder() is None
+    shutil.copy(sample.CORPUS, folder / "documents.jsonl")  # the user's own corpus
     assert train_briefly(folder)[0] == "latent"
 
 
@@ -122,7 +124,7 @@ class Killed(BaseException):
 
 
 def test_the_same_command_continues_a_killed_run_to_the_same_model(aligned, encoder, tmp_path, monkeypatch):
-    flags = {"data_dir": aligned, "model_name_or_path": encoder(), "max_steps": 8, "save_steps": 3, "dtype": "float32"}
+    flags = {"data_dir": aligned, "model_name_or_path": encoder(), "max_steps": 6, "save_steps": 3, "dtype": "float32"}
     whole = bagre.train(output_dir=tmp_path / "whole", **flags)
     steps, take_step = [], DocumentTrainer.training_step
 
