@@ -13,7 +13,7 @@ import bagre
 from bagre import sample
 from bagre.commands import train
 from bagre.hub.cards import RunRecord, write_model_card
-from bagre.training.job import BAG_METHOD
+from bagre.training.job import BAG_METHOD, DOCUMENT_METHOD
 
 
 def block(card, language):
@@ -84,7 +84,7 @@ def test_leaked_pairs_mark_the_card_of_a_model_with_vectors(make_model, tmp_path
     assert ("may be inflated" in card.text) == is_inflated == (not card.data.eval_results)
 
 
-@pytest.mark.parametrize("method", sorted({"att", "ka", "ce", "passage", BAG_METHOD}))
+@pytest.mark.parametrize("method", sorted({"att", "ka", "ce", "passage", BAG_METHOD, DOCUMENT_METHOD}))
 def test_the_cards_of_real_runs(method):
     card = ModelCard.load(ROOT / "model_cards" / method / "README.md")
     assert card.data.base_model and card.data.eval_results
