@@ -26,7 +26,8 @@ VALUE_SIZE = 128
 TOKEN_GAPS = (0, 1, 2, 3, 5, 7, 11, 15, 23, 31, 63, 127)
 SENTENCE_GAPS = (0, 1, 2, 3)
 MENTION_COUNTS = (1, 2, 3, 5, 8)
-_PAIR_FEATURES = 2 * (len(TOKEN_GAPS) + 1) + len(SENTENCE_GAPS) + 1 + 2
+MENTIONS_BETWEEN = (0, 1)
+_PAIR_FEATURES = 2 * (len(TOKEN_GAPS) + 1) + len(SENTENCE_GAPS) + 1 + 4 * (len(MENTIONS_BETWEEN) + 1) + 2
 NEARNESS_SLOPE = 0.02  # per token, by which a mention's attention starts out local
 NEARNESS_RANGE = 60
 _MAX_CPU_PRODUCTS = 2**18  # of two mentions' attention weights, held at once; more would leave the cache
@@ -126,6 +127,7 @@ class MentionPairEncoder(PairEncoder[MentionPairs]):
             token_gaps * is_reversed,
             token_gaps * (1 - is_reversed),
             _bucket(sentence_gaps, SENTENCE_GAPS),
+            _bucket(_count_between(padded, owners, heads, tails), MENTIONS_BETWEEN).flatten(1),
             shared[owners, heads, tails][:, None],
             shared[owners, tails, heads][:, None],
         ]
@@ -181,6 +183,19 @@ def _attend_jointly(
     return wanted / ((from_heads @ from_tails.mT)[owners, heads, tails] + 1e-12)[:, None]
 
 
+def _count_between(padded: _Padded, owners: Tensor, heads: Tensor, tails: Tensor) -> Tensor:
+    """How many mentions between the two are of the head's entity, of another of its type, and the same for the tail.
+
+    These tell whose fact a sentence states, where a text names several people or several drugs.
+    """
+    same_entity = padded.entities[:, :, None] == padded.entities[:, None]
+    is_rival = (padded.types[:, :, None] == padded.types[:, None]) & ~same_entity
+    totals = torch.stack([same_entity, is_rival], dim=-1).cumsum(2)  # [sequences, mentions, up to a mention, 2]
+    first, before_last = torch.minimum(heads, tails), torch.maximum(heads, tails) - 1
+    counts = [totals[owners, own, before_last] - totals[owners, own, first] for own in (heads, tails)]
+    return torch.cat(counts, dim=-1)
+
+
 def _take(table: Tensor, owners: Tensor, rows: Tensor) -> Tensor:
     """`table[owners, rows]`, by a kernel that is faster in both passes."""
     return table.flatten(0, 1).index_select(0, owners * table.size(1) + rows)
@@ -223,7 +238,6 @@ class MentionPairHead(Head[MentionPairs]):
 
     prior = -3.0  # most pairs have no relation
     most_support = 8  # times the best row's, or many idle rows would outvote one that states a fact
-    positive_weight = 8.0  # α
 
     def __init__(self, config: BagREConfig, size: int) -> None:
         super().__init__(config, size)
@@ -239,12 +253,10 @@ class MentionPairHead(Head[MentionPairs]):
         return row_logits, torch.minimum(total, largest + math.log(self.most_support))
 
     def loss(self, pairs: MentionPairs, labels: Tensor) -> Tensor:
-        """ATGL: one softmax over the relations and a threshold at 0, `−α Σ log p_true − log p_threshold`."""
+        """Binary cross-entropy, summed over the relations, so that a pair may have several."""
         _, logits = self.classify(pairs)
         targets = self.relations.without_na(labels).to(logits)
-        log_total = F.softplus(logits.logsumexp(-1))
-        true_terms = (targets * (log_total[:, None] - logits)).sum(-1)
-        return (self.positive_weight * true_terms + log_total).mean()
+        return F.binary_cross_entropy_with_logits(logits, targets, reduction="sum") / len(logits)
 
     def predict(self, pairs: MentionPairs) -> BagOutput:
         """NA scores what the best relation does not. The evidence is each row's share of the sum."""

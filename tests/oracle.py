@@ -174,6 +174,10 @@ def mention_pair_vector(model, ids, mentions, h, t):
     names = [ids[start:end] for start, end, *_ in (head, tail)]
     shared = [sum(token in other for token in own) / len(own) for own, other in (names, names[::-1])]
     features = [gap * (h > t), gap * (h < t), bucket(abs(head[3] - tail[3]), (0, 1, 2, 3))]
+    passed = mentions[min(h, t) + 1 : max(h, t)]
+    for _, _, entity, _, kind in (head, tail):
+        features.append(bucket(sum(each[2] == entity for each in passed), (0, 1)))
+        features.append(bucket(sum(each[2] != entity and each[4] == kind for each in passed), (0, 1)))
     return F.gelu(
         a + b + c * d + layers.contexts(context) + layers.pair_features(torch.cat([*features, torch.tensor(shared)]))
     )
@@ -199,8 +203,9 @@ def document_method(model, tokenizer, bag):
         mentions = [head, tail] if head_is_first else [tail, head]
         vectors.append(mention_pair_vector(model, ids, mentions, mentions.index(head), mentions.index(tail)))
     scores, evidence, logits = pool_mention_pairs(model, vectors)
-    p = torch.cat([torch.zeros(1), logits]).softmax(0)
-    return scores, evidence, (-8 * sum(p[r].log() for r in gold_labels(model, bag) if r) - p[0].log())[None]
+    gold = gold_labels(model, bag)
+    terms = [p if label in gold else 1 - p for label, p in enumerate(logits.double().sigmoid(), 1)]
+    return scores, evidence, -torch.stack(terms).log().sum().float()[None]
 
 
 def cil_losses(model, tokenizer, bags, views):
