@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from oracle import mention_pair_vector, pool_mention_pairs
 from safetensors.torch import load_file
+from transformers import TrainerCallback
 
 import bagre
 from bagre import cli
@@ -18,6 +19,7 @@ from bagre.backends.flat import FlatBackend
 from bagre.modeling.document_inputs import collate_windows
 from bagre.modeling.tokenization import SentenceTokenizer, load_tokenizer
 from bagre.modeling.windows import MAX_MENTIONS, MarkedText, cut_windows, pair_mentions
+from bagre.training import DocumentTrainer, load_documents
 
 
 def marked(text, names, types=None):
@@ -117,7 +119,7 @@ def folder(tmp_path_factory, encoder):
 
 
 def training_flags(folder, encoder):
-    flags = ["--method", "document", "--num_train_epochs", "2", "--save_steps", "50", "--save_total_limit", "9"]
+    flags = ["--method", "document", "--num_train_epochs", "2", "--save_steps", "25", "--save_total_limit", "9"]
     return [*flags, "--data_dir", str(folder / "aligned"), "--model_name_or_path", encoder(), "--dtype", "float32"]
 
 
@@ -161,10 +163,25 @@ def test_a_long_text_is_read_in_time_that_grows_with_it(folder, monkeypatch):
 
 
 def test_a_stopped_run_continues_to_the_same_weights(run, folder, encoder, tmp_path):
-    checkpoint = folder / "model" / "checkpoint-50"
+    checkpoint = folder / "model" / "checkpoint-25"
     run("train", *training_flags(folder, encoder), "--resume_from_checkpoint", checkpoint, "--output_dir", tmp_path)
     weights = (load_file(each / "model.safetensors") for each in (tmp_path, folder / "model"))
     torch.testing.assert_close(*weights, atol=0, rtol=0)
+
+
+def test_the_saved_model_is_the_average_of_the_steps(folder, encoder, tmp_path):
+    class Recorder(TrainerCallback):
+        def on_step_end(self, args, state, control, **kwargs):
+            steps.append(model.head.classifier.weight.detach().clone())
+
+    steps = []
+    model = bagre.BertForBagRE.from_encoder(encoder(), ["born_in"], method="document")
+    args = bagre.BagTrainingArguments(tmp_path, max_steps=12, save_strategy="no", dtype="float32")
+    DocumentTrainer(model, args, load_documents(folder / "aligned"), callbacks=[Recorder()]).train()
+    weights = torch.tensor([(step - 1) * (step - 2) * (step - 3) for step in range(1, 13)])
+    expected = (weights[:, None, None] * torch.stack(steps)).sum(0) / weights.sum()
+    torch.testing.assert_close(model.head.classifier.weight.detach(), expected, atol=1e-7, rtol=0)
+    assert not torch.allclose(expected, steps[-1], atol=1e-5)
 
 
 @pytest.mark.slow

@@ -1,7 +1,6 @@
 """Training the method `document`: the trainer for whole documents."""
 
 import logging
-import math
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -21,14 +20,16 @@ from ..modeling import InputError
 from ..plots import curve_points
 from ..processes import join_processes
 from .arguments import default_learning_rate
+from .averaging import AveragingTrainer
 from .batches import TrainingLoader
 from .trainer import BagTrainer
 from .windows import TrainingWindows
 
 logger = logging.getLogger(__name__)
 
-BAGS_PER_WINDOW = 8  # what a window counts as in `per_device_train_batch_size`
-_WINDOWS_TO_READ = 9000  # over a whole run
+_TOKENS_PER_BAG = 32  # `per_device_train_batch_size` counts bags
+_MIN_BAGS_PER_WINDOW = 4
+_TOKENS_TO_READ = 2_000_000  # over a whole run
 _MIN_EPOCHS = 3
 _MAX_EPOCHS = 30
 _MAX_VALIDATION_DOCUMENTS = 2000
@@ -77,7 +78,7 @@ def hold_out_documents(documents: Documents, share: float) -> tuple[Documents, D
     return list(compress(documents, ~is_held)), list(compress(documents, is_held))
 
 
-class DocumentTrainer(BagTrainer):
+class DocumentTrainer(BagTrainer, AveragingTrainer):
     """Trains on windows of labelled documents, and measures the triples that extraction would find in held-out ones."""
 
     def get_train_dataloader(self) -> TrainingLoader:
@@ -86,7 +87,10 @@ class DocumentTrainer(BagTrainer):
 
     @property
     def _batch_size(self) -> int:
-        return math.ceil(self.args.per_device_train_batch_size / BAGS_PER_WINDOW)
+        bags_per_window = max(
+            self.train_dataset.tokens / len(self.train_dataset) / _TOKENS_PER_BAG, _MIN_BAGS_PER_WINDOW
+        )
+        return max(round(self.args.per_device_train_batch_size / bags_per_window), 1)
 
     def _prepare_splits(self, train_dataset: Any, eval_dataset: Any) -> tuple[Any, Any]:
         config = self.model.config
@@ -112,15 +116,15 @@ class DocumentTrainer(BagTrainer):
         logger.info("Training on %s documents, and holding out %s", f"{len(training):,}", f"{len(validation):,}")
         # They are most of a small encoder's weights, and a few hundred documents can only spoil them.
         self.model.get_input_embeddings().requires_grad_(False)
-        self._fill_defaults(len(windows))
+        self._fill_defaults(windows.tokens)
         return windows, validation
 
-    def _fill_defaults(self, windows: int) -> None:
+    def _fill_defaults(self, tokens: int) -> None:
         encoder = self.model.config.text_config
         if self.args.learning_rate is None:
-            self.args.learning_rate = 2 * default_learning_rate(encoder.hidden_size, encoder.num_hidden_layers)
+            self.args.learning_rate = default_learning_rate(encoder.hidden_size, encoder.num_hidden_layers)
         if self.args.num_train_epochs is None:
-            self.args.num_train_epochs = int(np.clip(round(_WINDOWS_TO_READ / windows), _MIN_EPOCHS, _MAX_EPOCHS))
+            self.args.num_train_epochs = int(np.clip(round(_TOKENS_TO_READ / tokens), _MIN_EPOCHS, _MAX_EPOCHS))
 
     def _describe_data(self) -> dict[str, str]:
         documents = [*self._training_documents, *self.eval_dataset]
@@ -153,6 +157,14 @@ class DocumentTrainer(BagTrainer):
             config.validation_curve = ranking.operating_points()
         metrics = ranking.metrics(config.threshold)
         metrics |= {"threshold": config.threshold, "documents": len(bags), "facts": ranking.facts}
+        if metrics.get("unlabelled_triples") and not self.is_in_train:
+            logger.info(
+                "%s of the held-out triples name an entity that the KB lacks, so it cannot judge them. "
+                "Precision is %.2f if they are all wrong, and %.2f without them",
+                f"{metrics['unlabelled_triples']:,}",
+                metrics["precision"],
+                metrics["labelled_precision"],
+            )
         self.record.results["validation"] = metrics
         self.record.curves["validation"] = curve_points(ranking)
         self.record.statistics["validation"] = self._summarise(bags)

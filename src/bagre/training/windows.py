@@ -15,14 +15,12 @@ from ..modeling import BagConfig, BagProcessor
 from ..modeling.document_inputs import collate_windows
 from ..modeling.windows import Window, WindowPairs, cut_windows, pair_mentions
 from .batches import Draw
+from .names import NameSwapper, roles_in
 
-_SWAPPED_SHARE = 0.1  # of the entities
-_MASKED_SHARE = 0.08  # of the tokens
+_MASKED_SHARE = 0.15  # of the tokens
 # Of the windows. Bags and untyped entities are scored without a type filter, so the model must cope with that.
 _UNFILTERED_SHARE = 0.25
 _HIDDEN_TYPE_SHARES = (0.0, 0.5, 1.0)  # each in a third of those
-
-Names = list[np.ndarray]  # the ids of each name of one entity, longest first
 
 
 class TrainingWindows(Dataset):
@@ -36,13 +34,14 @@ class TrainingWindows(Dataset):
         self.relations = config.relations
         self.types = types
         self.windows: list[tuple[Window, LabelledDocument]] = []
-        self.names_by_type: defaultdict[str, list[Names]] = defaultdict(list)
+        self.swapper = NameSwapper()
         for document in documents:
-            is_trainable = document.trainable_pairs()
+            is_trainable, roles = document.trainable_pairs(), roles_in(document)
             for window in cut_windows(document.marked, self.tokenizer, config.reads_anaphors):
                 if len(types.pair(window, is_trainable).sizes):
                     self.windows.append((window, document))
-                    self._collect_names(window)
+                    self.swapper.collect(window, roles)
+        self.tokens = sum(len(window.ids) for window, _ in self.windows)
 
     def __len__(self) -> int:
         return len(self.windows)
@@ -52,7 +51,8 @@ class TrainingWindows(Dataset):
         windows, labels = [], []
         for row in draw.rows.tolist():
             window, document = self.windows[row]
-            window = self._mask_tokens(self._swap_names(window, random), random)
+            swapped = self.swapper.swap(window, roles_in(document), random)
+            window = self._mask_tokens(swapped if len(swapped.ids) <= self.tokenizer.room else window, random)
             pairs = self._choose_pairs(window, document.trainable_pairs(), random)
             windows.append(pairs)
             labels.append(self._label(pairs, document))
@@ -80,39 +80,8 @@ class TrainingWindows(Dataset):
         labels[rows, columns] = True
         return labels
 
-    def _collect_names(self, window: Window) -> None:
-        names = defaultdict(list)
-        for row in np.flatnonzero(~window.is_anaphor).tolist():
-            start, end = window.spans[row]
-            names[int(window.entities[row])].append(window.ids[start:end])
-        for entity, own in names.items():
-            self.names_by_type[window.types[entity]].append(sorted(own, key=len, reverse=True))
-
     def _mask_tokens(self, window: Window, random: np.random.Generator) -> Window:
         if self.mask_id is None:
             return window
         is_masked = random.random(len(window.ids)) < _MASKED_SHARE
         return replace(window, ids=np.where(is_masked, self.mask_id, window.ids))
-
-    def _swap_names(self, window: Window, random: np.random.Generator) -> Window:
-        """Give some entities the names of others of their type. One that overlaps another mention keeps its own."""
-        starts, ends = window.spans.T
-        overlaps = ((starts[:, None] < ends) & (starts < ends[:, None])).sum(1) != 1
-        free = np.setdiff1d(window.entities[~window.is_anaphor], window.entities[overlaps])
-        new_names = {}
-        for entity in free[random.random(len(free)) < _SWAPPED_SHARE].tolist():
-            candidates = self.names_by_type[window.types[entity]]
-            new_names[entity] = candidates[random.integers(len(candidates))]
-
-        pieces, spans = [], window.spans.copy()
-        cursor, seen = 0, set()
-        for row in np.flatnonzero(np.isin(window.entities, list(new_names)) & ~window.is_anaphor).tolist():
-            entity = window.entities[row]
-            names = new_names[entity]
-            name = names[random.integers(len(names))] if entity in seen else names[0]
-            seen.add(entity)
-            pieces += [window.ids[cursor : starts[row]], name]
-            cursor = ends[row]
-            spans[window.spans >= ends[row]] += len(name) - (ends[row] - starts[row])
-        ids = np.concatenate([*pieces, window.ids[cursor:]])
-        return replace(window, ids=ids, spans=spans) if len(ids) <= self.tokenizer.room else window
