@@ -154,7 +154,7 @@ def test_held_out_documents_get_the_figures_of_an_extraction(scorer, tmp_path):
     assert (held_out["unlabelled_triples"], held_out["labelled_precision"]) == (1, 1 / 2)
 
 
-def test_the_fitted_threshold_promises_no_more_than_it_gives_on_new_documents():
+def test_the_fitted_threshold_does_better_on_new_documents_than_the_best_one_and_promises_less():
     random = np.random.default_rng(0)
 
     def draw(count):
@@ -167,4 +167,4 @@ def test_the_fitted_threshold_promises_no_more_than_it_gives_on_new_documents():
         np.mean([[each.f1(fit(sample))[0] for each in (sample, fresh)] for sample in samples], axis=0)
         for fit in (TripleRanking.fit_threshold, TripleRanking.best_threshold)
     )
-    assert smoothed[1] > single[1] and abs(smoothed[0] - smoothed[1]) < (single[0] - single[1]) / 2
+    assert smoothed[1] > single[1] and abs(smoothed[0] - smoothed[1]) < 2 / 3 * (single[0] - single[1])

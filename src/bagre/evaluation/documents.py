@@ -1,6 +1,7 @@
 """Measuring a model on held-out documents, with the figures that `bagre evaluate --gold` would give for them."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..processes import Processes
 
 _RULED_OUT = -1  # in place of a score
 # The threshold is fitted on F1 averaged over its neighbours, as far as this share of the spread of the facts' logits.
-_SMOOTHING = 0.4
+_SMOOTHING = 0.2
 _MIN_FACTS_TO_SMOOTH = 20
 _THRESHOLDS_TRIED = 500
 
@@ -24,13 +25,16 @@ _THRESHOLDS_TRIED = 500
 class TripleRanking(Ranking):
     """Every triple that extraction would consider. A row is an ordered pair, and the last takes the missed facts.
 
+    Only the pairs whose entities the KB or the annotation knows are ranked. A triple about another entity may well be
+    true, and a threshold that avoided those would lose the new facts that extraction is for.
+
     Args:
-        is_labelled: `[rows]`, whether the KB or the annotation knows both entities.
+        is_labelled: `[rows]`, whether both entities are known.
     """
 
     def __init__(self, scores: np.ndarray, gold: Sequence[Sequence[int]], is_labelled: np.ndarray) -> None:
-        super().__init__(scores, gold)
-        self.is_labelled = is_labelled
+        super().__init__(scores[is_labelled], list(compress(gold, is_labelled)))
+        self.unlabelled_scores = scores[~is_labelled]
 
     def fit_threshold(self) -> float:
         """The threshold around which F1 is highest.
@@ -47,25 +51,25 @@ class TripleRanking(Ranking):
         thresholds = 1 / (1 + np.exp(-logits))
         hits, predicted = self._count(thresholds)
         kernel = np.exp(-0.5 * ((logits[:, None] - logits) / width) ** 2)
-        smoothed_f1 = 2 * (kernel @ hits) / (kernel @ (predicted + self.facts))
+        smoothed_f1 = kernel @ (2 * hits / (predicted + self.facts)) / kernel.sum(1)
         return float(thresholds[smoothed_f1.argmax()])
 
     def metrics(self, threshold: float) -> dict[str, float]:
         """`precision`, `recall` and `f1`, and then the figures of any ranking.
 
-        A triple about an entity that the KB does not know counts as wrong, since extraction will meet such entities.
-        Where there are any, `labelled_precision` is the precision without them.
+        In the first three, a triple about an unknown entity counts as wrong, as it would with the KB as `--gold`.
+        Where there are such entities, `labelled_precision` is the precision without them.
         """
         hits, predicted, _ = self.counts_by_relation(threshold)
-        hit_count, triple_count = int(hits.sum()), int(predicted.sum())
+        unlabelled = int((self.unlabelled_scores >= threshold).sum())
+        hit_count, triple_count = int(hits.sum()), int(predicted.sum()) + unlabelled
         figures = {
             "precision": hit_count / max(triple_count, 1),
             "recall": hit_count / self.facts,
             "f1": 2 * hit_count / (triple_count + self.facts),
             "facts_not_reached": len(self.gold[-1]),
         }
-        if not self.is_labelled.all():
-            unlabelled = int((self.scores[~self.is_labelled] >= threshold).sum())
+        if len(self.unlabelled_scores):
             figures["unlabelled_triples"] = unlabelled
             figures["labelled_precision"] = hit_count / max(triple_count - unlabelled, 1)
         return figures | super().metrics(threshold)
