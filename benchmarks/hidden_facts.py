@@ -49,7 +49,7 @@ def report(name: str, model: Path, scores: dict[Fact, float], hidden: set[Fact])
     hits = np.cumsum([fact in hidden for fact in ranked])
     precision = hits / np.arange(1, len(hits) + 1)
     recall = hits / hits[-1]
-    print(f"{name}: {hits[-1]:,} of {len(hidden):,} hidden facts share a sentence. Recall is of those.")
+    print(f"{name}: {hits[-1]:,} of {len(hidden):,} hidden facts are candidates. Recall is of those.")
     config = AutoConfig.from_pretrained(model)
     for label, target in (("the model's threshold", None), ("--precision 0.8", 0.8)):
         if target is None or target <= max(config.validation_curve["precision"]):
@@ -74,6 +74,7 @@ def main() -> None:
     parser.add_argument("gids", nargs="+", help="files of GIDS")
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--seed", type=int, default=42)
+    parser.add_argument("--no_baseline", action="store_true", help="leave out the model that sees only the names")
     options, flags = parser.parse_known_args()
 
     files = {Path(path).name: bagre.load_bags(path).to_list() for path in options.gids}
@@ -98,12 +99,15 @@ def main() -> None:
     write_sample(rows, model, options.output / "sample.json", options.seed)
 
     rows = [row for row in rows if frozenset((row["head_id"], row["tail_id"])) in judged["all"]]
-    systems = {"Text": (model, {(row["head_id"], row["relation"], row["tail_id"]): row["score"] for row in rows})}
-    systems["Names only"] = baseline_scores(lab, aligned, rows)
-    for part, pairs in judged.items():
-        for name, (model, scores) in systems.items():
+
+    def report_parts(name: str, model: Path, scores: dict[Fact, float]) -> None:
+        for part, pairs in judged.items():
             new = {fact: score for fact, score in scores.items() if frozenset(fact[::2]) in pairs and fact not in known}
             report(f"{name}, {part}", model, new, {fact for fact in hidden if frozenset(fact[::2]) in pairs})
+
+    report_parts("Text", model, {(row["head_id"], row["relation"], row["tail_id"]): row["score"] for row in rows})
+    if not options.no_baseline:
+        report_parts("Names only", *baseline_scores(lab, aligned, rows))
 
 
 if __name__ == "__main__":
