@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SAMPLE := src/bagre/sample
+SAMPLE_INPUTS := $(SAMPLE)/articles.jsonl --kb $(SAMPLE)/article_kb.tsv --entities $(SAMPLE)/article_entities.tsv
 INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 # The Python of .venv where there is one, and else your own, whose torch suits your GPU.
@@ -10,9 +11,9 @@ GPU_PYTHON ?= $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 .PHONY: quickstart test test-slow test-all lint gpu-check
 
 quickstart: .venv/.installed
-	$(BIN)/bagre align $(SAMPLE)/corpus.jsonl --kb $(SAMPLE)/kb.tsv --entities $(SAMPLE)/entities.tsv -o out-bags
-	$(BIN)/bagre train --data_dir out-bags --output_dir out-quickstart --overwrite_output_dir
-	$(BIN)/bagre extract out-quickstart $(SAMPLE)/corpus.jsonl --kb $(SAMPLE)/kb.tsv --entities $(SAMPLE)/entities.tsv
+	$(BIN)/bagre align $(SAMPLE_INPUTS) -o out-bags
+	$(BIN)/bagre train --data_dir out-bags --output_dir out-quickstart --overwrite_output_dir --num_train_epochs 20 --learning_rate 2e-4
+	$(BIN)/bagre extract out-quickstart $(SAMPLE_INPUTS)
 
 test: .venv/.installed-dev
 	$(PYTEST) -m "not slow"
