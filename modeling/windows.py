@@ -36,6 +36,18 @@ class Window:
     is_anaphor: np.ndarray  # [mentions]
     types: Sequence[str]  # of each of the text's entities
 
+    def select(self, rows: np.ndarray) -> "Window":
+        """The same tokens, with only the mentions that `rows` picks."""
+        return Window(
+            ids=self.ids,
+            mentions=self.mentions[rows],
+            spans=self.spans[rows],
+            entities=self.entities[rows],
+            sentences=self.sentences[rows],
+            is_anaphor=self.is_anaphor[rows],
+            types=self.types,
+        )
+
 
 @dataclass
 class WindowPairs:

@@ -85,20 +85,20 @@ def test_a_passage_that_rests_on_a_pronoun_reaches_back_to_a_near_name(extract):
 def test_a_pair_that_is_often_mentioned_is_no_triple_by_chance(extract):
     idle = [f"Ann saw Rome in {year}." for year in range(300)]
     assert extract(*idle[:2], "Ann was born (0.9) in Rome.").triples[0]["score"] == 0.9
-    found = extract(*idle, "Ann was born (0.9) in Rome.")
-    assert found.triples == [] and found.funnel["best_rejected_score"] < 0.1
+    found = extract(*idle, "Ann was born (0.8) in Rome.")
+    assert found.triples == [] and found.funnel["best_rejected_score"] < 0.3
     (row,) = extract(*idle, "Ann was born (0.9999) in Rome.", batch_size=100).triples
-    assert odds(row["score"]) == pytest.approx(odds(0.9999) * WINDOWS_PER_STATEMENT / 301)
+    assert odds(row["score"]) == pytest.approx(odds(0.9999) * (WINDOWS_PER_STATEMENT / 301) ** 0.5)
     assert (row["document_count"], row["sentence_count"], passages(row)[0][2]) == (1, 301, 0.9999)
 
 
 @given(st.lists(st.floats(0.001, 0.999), min_size=1, max_size=30), st.floats(0, 1))
-def test_pooling_is_simes_s_rule_and_needs_no_window_below_the_threshold(scores, threshold):
+def test_pooling_follows_its_formula_and_needs_no_window_below_the_threshold(scores, threshold):
     def pool(kept):
         return pool_windows(np.array(kept), np.array([len(kept)]), np.array([len(scores)])).item()
 
     ranked = enumerate(sorted(scores, reverse=True), 1)
-    expected = max(odds(score) * min(WINDOWS_PER_STATEMENT * rank / len(scores), 1) for rank, score in ranked)
+    expected = max(odds(score) * min(WINDOWS_PER_STATEMENT * rank / len(scores), 1) ** 0.5 for rank, score in ranked)
     assert odds(pool(scores)) == pytest.approx(expected)
     if pool(scores) >= threshold:
         assert pool([score for score in scores if score >= threshold]) == pool(scores)

@@ -16,6 +16,7 @@ from transformers import TrainerCallback
 import bagre
 from bagre import cli
 from bagre.backends.flat import FlatBackend
+from bagre.corpus.documents import LabelledDocument
 from bagre.modeling.document_inputs import collate_windows
 from bagre.modeling.tokenization import SentenceTokenizer, load_tokenizer
 from bagre.modeling.windows import MAX_MENTIONS, MarkedText, cut_windows, pair_mentions
@@ -182,6 +183,30 @@ def test_the_saved_model_is_the_average_of_the_steps(folder, encoder, tmp_path):
     expected = (weights[:, None, None] * torch.stack(steps)).sum(0) / weights.sum()
     torch.testing.assert_close(model.head.classifier.weight.detach(), expected, atol=1e-7, rtol=0)
     assert not torch.allclose(expected, steps[-1], atol=1e-5)
+
+
+def labelled(number, copy, gap=" "):
+    text = f"q was born in{gap}z in {number} {copy}."
+    return LabelledDocument(
+        marked(text, ["q", "z"]), [f"P{number}", f"T{number}"], np.ones(2, bool), [(0, "born_in", 1)]
+    )
+
+
+def make_trainer(documents, encoder, tmp_path):
+    model = bagre.BertForBagRE.from_encoder(encoder(), ["born_in"], method="document", max_length=64)
+    return DocumentTrainer(model, bagre.BagTrainingArguments(tmp_path, max_steps=1), documents)
+
+
+def test_a_corpus_that_repeats_its_facts_is_validated_on_facts_that_were_not_trained(encoder, tmp_path):
+    trainer = make_trainer([labelled(number, copy) for number in range(200) for copy in range(5)], encoder, tmp_path)
+    trained = {tuple(document.entity_ids) for _, document in trainer.train_dataset.windows}
+    new = {tuple(document.entity_ids) for document in trainer.eval_dataset} - trained
+    assert trainer.evaluate()["eval_facts"] == len(new) == 15 and len(trained) == 185
+
+
+def test_facts_that_share_no_window_are_refused(encoder, tmp_path):
+    with pytest.raises(bagre.InputError, match="within one window of 64 tokens"):
+        make_trainer([labelled(number, 0, gap=" the " * 100) for number in range(10)], encoder, tmp_path)
 
 
 @pytest.mark.slow

@@ -40,12 +40,21 @@ class TripleRanking(Ranking):
         """The threshold around which F1 is highest.
 
         The single best one fits the chance order of a few triples. It does worse on new documents, and its own F1
-        promises too much.
+        promises too much. The threshold lies halfway between two scores, so that it has a margin where validation is
+        easy, and is above 0 where validation has no wrong triple.
         """
+        best = self._smooth_best_threshold()
+        is_accepted = self.scores >= max(best, 0)
+        lowest_accepted = float(self.scores.min(initial=1, where=is_accepted))
+        highest_rejected = float(self.scores.max(initial=0, where=~is_accepted))
+        halfway = (lowest_accepted + highest_rejected) / 2
+        return halfway if np.float32(halfway) > highest_rejected else lowest_accepted
+
+    def _smooth_best_threshold(self) -> float:
         hit_scores = self.scores[self.gold_mask()]
         hit_logits = _logits(hit_scores)
         if len(hit_logits) < _MIN_FACTS_TO_SMOOTH or np.ptp(hit_logits) == 0:
-            return max(self.best_threshold(), 0.0)
+            return self.best_threshold()
         width = _SMOOTHING * hit_logits.std()
         logits = np.linspace(hit_logits.min() - 5 * width, hit_logits.max(), _THRESHOLDS_TRIED)
         thresholds = 1 / (1 + np.exp(-logits))

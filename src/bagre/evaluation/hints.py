@@ -41,6 +41,11 @@ def explain_low_score(scorer: Scorer, bags: datasets.Dataset, metrics: Mapping[s
     best_f1, cause = max(trials, key=lambda trial: trial[0])
     if best_f1 >= _f1(predicted, gold) + _LEAST_GAIN:
         hint = f"F1 is near zero, and {cause}. With that mended, it is {best_f1:.2f} on a sample"
+    elif scorer.model.method.reads_documents and metrics["max_micro_f1"] >= metrics["micro_f1"] + _LEAST_GAIN:
+        hint = (
+            "F1 on the bags is near zero, because the threshold that suits whole documents does not suit these single "
+            f"sentences. At their own best threshold, it is {metrics['max_micro_f1']:.2f}"
+        )
     else:
         hint = (
             "F1 is near zero. Swapping head and tail, renaming the labels and moving the spans do not help, so the "

@@ -1,8 +1,8 @@
 """One score for a triple from the scores of all the windows that mention both its entities.
 
 The maximum would grow with the number of windows, until any pair that is mentioned often enough is a triple. Here a
-score counts in full only if a fair share of the windows reach it, and otherwise its odds shrink with that share. This
-is Simes's rule for combining tests, applied to odds. Extraction and training's validation both use it.
+score counts in full only if a fair share of the windows reach it, and otherwise its odds shrink with the root of that
+share. Extraction and training's validation both use this rule.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ def scale_odds(scores: np.ndarray, factors: np.ndarray) -> np.ndarray:
 
 
 def pool_windows(scores: np.ndarray, sizes: np.ndarray, window_counts: np.ndarray) -> np.ndarray:
-    """`max_k odds_k · min(1, c k / n)` as a score, where `odds_k` are those of the k-th best of `n` windows.
+    """`max_k odds_k · sqrt(min(1, c k / n))` as a score, where `odds_k` are those of the k-th best of `n` windows.
 
     No window can lift the result above its own score. So leaving out the windows below a threshold changes no result
     that reaches it.
@@ -34,7 +34,7 @@ def pool_windows(scores: np.ndarray, sizes: np.ndarray, window_counts: np.ndarra
         window_counts: `[pairs]`, how many windows mention it, with those that have no row.
 
     >>> pool_windows(np.array([0.8, 0.8, 0.999]), np.array([1, 1, 1]), np.array([3, 1000, 1000])).round(2).tolist()
-    [0.8, 0.01, 0.75]
+    [0.8, 0.18, 0.98]
     """
     if not len(sizes):
         return scores
@@ -43,5 +43,6 @@ def pool_windows(scores: np.ndarray, sizes: np.ndarray, window_counts: np.ndarra
     order = np.lexsort((-scores, np.broadcast_to(pairs.reshape(by_row), scores.shape)), axis=0)
     best_first = np.take_along_axis(scores, order, axis=0)
     shares = (offsets_within(sizes) + 1) / window_counts[pairs]
-    factors = np.minimum(WINDOWS_PER_STATEMENT * shares, 1)
+    # Without the root, this is Simes's rule for combining tests, which loses a plain statement among a few hundred.
+    factors = np.sqrt(np.minimum(WINDOWS_PER_STATEMENT * shares, 1))
     return np.maximum.reduceat(scale_odds(best_first, factors.reshape(by_row)), starts_of(sizes))

@@ -1,11 +1,8 @@
 """The labelled documents in a folder from `bagre align`, which a method that reads documents trains on."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 from pathlib import Path
-
-import datasets
 
 from ..corpus.documents import LABELLED_DOCUMENTS, LabelledDocument, load_labelled_documents
 from ..data_scripts import load_bags
@@ -13,6 +10,7 @@ from ..data_scripts.columns import pairs
 from ..data_scripts.json_files import json_values
 from ..data_scripts.labels import LabelReader
 from ..modeling import InputError
+from .held_out import withhold_pairs
 
 _OWN_KEYS = {"sentence_starts", "facts"}
 
@@ -52,23 +50,7 @@ def load_documents(folder: str | os.PathLike, na_label: Sequence[str] | None = N
     test_file = find_bags(folder, "test")
     if test_file is None:
         return documents
-    return mark_test_pairs(documents, load_bags(test_file, na_label=na_label))
-
-
-def mark_test_pairs(documents: Iterable[LabelledDocument], bags: datasets.Dataset) -> list[LabelledDocument]:
-    """The documents, with the bags' pairs kept out of training wherever they occur, in both orders."""
-    tails_of: dict[str, set[str]] = {}
-    for head, tail in pairs(bags):
-        tails_of.setdefault(head, set()).add(tail)
-    marked = []
-    for document in documents:
-        number_of = {entity_id: number for number, entity_id in enumerate(document.entity_ids)}
-        test_pairs = set(document.test_pairs)
-        for head, number in number_of.items():
-            tails = number_of.keys() & tails_of.get(head, set())
-            test_pairs.update((number, number_of[tail]) for tail in tails)
-        marked.append(replace(document, test_pairs=sorted(test_pairs)))
-    return marked
+    return withhold_pairs(documents, pairs(load_bags(test_file, na_label=na_label)))
 
 
 def can_hold_out(documents: Collection[LabelledDocument]) -> bool:

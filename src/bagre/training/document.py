@@ -4,11 +4,9 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
-import xxhash
 from transformers.trainer_utils import speed_metrics
 
 from ..corpus.documents import LabelledDocument
@@ -22,6 +20,7 @@ from ..processes import join_processes
 from .arguments import default_learning_rate
 from .averaging import AveragingTrainer
 from .batches import TrainingLoader
+from .held_out import hold_out_documents, learnt_facts, withhold_repeated_facts
 from .trainer import BagTrainer
 from .windows import TrainingWindows
 
@@ -32,10 +31,8 @@ _MIN_BAGS_PER_WINDOW = 4
 _TOKENS_TO_READ = 2_000_000  # over a whole run
 _MIN_EPOCHS = 3
 _MAX_EPOCHS = 30
-_MAX_VALIDATION_DOCUMENTS = 2000
-_STEADY_FACTS = 300  # held out, at which F1 varies by about .03 between samples
-_MAX_GROWN_SHARE = 0.2
 _MIN_ANAPHOR_SHARE = 0.01
+_FEW_FACTS = 30
 
 Documents = Sequence[LabelledDocument]
 
@@ -57,27 +54,6 @@ def _has_anaphors(documents: Documents) -> bool:
     return anaphors >= _MIN_ANAPHOR_SHARE * sum(len(document.marked.spans) for document in documents)
 
 
-def hold_out_documents(documents: Documents, share: float) -> tuple[Documents, Documents]:
-    """Training and validation documents. A hash of the text decides, so that copies stay on one side.
-
-    `share` grows, up to a fifth, where it would hold too few facts for a steady F1. A passage that `align` kept only
-    for its facts is no fair sample of the corpus, so it is held out only where there is nothing else.
-    """
-    draws = np.array([xxhash.xxh3_64_intdigest(document.marked.text.encode()) for document in documents], np.uint64)
-    fact_counts = np.array([len(document.facts) for document in documents])
-    is_eligible = np.array([not document.is_extra for document in documents])
-    if len(np.unique(draws[is_eligible & (fact_counts > 0)])) < 2:
-        is_eligible[:] = True
-    with_facts = np.unique(draws[is_eligible & (fact_counts > 0)])
-    if len(with_facts) < 2:
-        raise InputError("too few documents state a fact to hold some out: add text, or choose another --method")
-    steady_share = min(_STEADY_FACTS / fact_counts[is_eligible].sum(), _MAX_GROWN_SHARE)
-    share = min(max(share, steady_share), _MAX_VALIDATION_DOCUMENTS / is_eligible.sum())
-    count = int(np.clip(round(share * len(with_facts)), 1, len(with_facts) - 1))
-    is_held = np.isin(draws, draws[is_eligible & (draws < with_facts[count])])
-    return list(compress(documents, ~is_held)), list(compress(documents, is_held))
-
-
 class DocumentTrainer(BagTrainer, AveragingTrainer):
     """Trains on windows of labelled documents, and measures the triples that extraction would find in held-out ones."""
 
@@ -87,9 +63,8 @@ class DocumentTrainer(BagTrainer, AveragingTrainer):
 
     @property
     def _batch_size(self) -> int:
-        bags_per_window = max(
-            self.train_dataset.tokens / len(self.train_dataset) / _TOKENS_PER_BAG, _MIN_BAGS_PER_WINDOW
-        )
+        tokens_per_window = self.train_dataset.tokens / len(self.train_dataset)
+        bags_per_window = max(tokens_per_window / _TOKENS_PER_BAG, _MIN_BAGS_PER_WINDOW)
         return max(round(self.args.per_device_train_batch_size / bags_per_window), 1)
 
     def _prepare_splits(self, train_dataset: Any, eval_dataset: Any) -> tuple[Any, Any]:
@@ -98,6 +73,7 @@ class DocumentTrainer(BagTrainer, AveragingTrainer):
         if unknown:
             raise InputError(f"the documents have relations that the model lacks: {', '.join(unknown):.300}")
         training, validation = hold_out_documents(train_dataset, self.args.validation_share)
+        training = withhold_repeated_facts(training, validation)
         self._training_documents = training
         typed_facts = {
             (relation, document.marked.types[head], document.marked.types[tail])
@@ -107,12 +83,20 @@ class DocumentTrainer(BagTrainer, AveragingTrainer):
         config.type_pairs = config.relations.with_types(typed_facts, types_in(training)) or None
         self._types = TypeTable(config.relations, allowed_types_of(config.relations))
         # Extraction leaves known facts out, and a model that has trained on one finds it too easily.
-        self._known_facts = facts_in(training)
-        if facts_in(validation) <= self._known_facts:
+        self._known_facts = learnt_facts(training)
+        new_facts = len(facts_in(validation) - self._known_facts)
+        if not new_facts:
             logger.warning("Every fact of the held-out documents is also in training, so the figures are too high")
             self._known_facts = set()
+        elif new_facts < _FEW_FACTS:
+            logger.warning("Validation has few new facts (%d), so its figures and the threshold are rough", new_facts)
         config.reads_anaphors = config.reads_anaphors or _has_anaphors(training)
         windows = TrainingWindows(training, self.processing_class, config, self._types)
+        if not windows.has_facts():
+            raise InputError(
+                f"no training fact has both its entities within one window of {config.max_length} tokens: add text "
+                "that states the facts, or raise --max_length with an encoder that reads more"
+            )
         logger.info("Training on %s documents, and holding out %s", f"{len(training):,}", f"{len(validation):,}")
         # They are most of a small encoder's weights, and a few hundred documents can only spoil them.
         self.model.get_input_embeddings().requires_grad_(False)

@@ -10,12 +10,14 @@ from .. import sample
 from ..corpus.documents import LabelledDocument
 from ..data_scripts import load_bags, load_benchmark
 from ..data_scripts.builders import BENCHMARKS
+from ..data_scripts.columns import pairs
 from ..data_scripts.options import ReadOptions, parse_columns
 from ..data_scripts.schema import SPLITS
 from ..evaluation.checks import labelled
 from ..modeling import InputError
-from .aligned import find_bags, has_documents, load_documents, mark_test_pairs
+from .aligned import find_bags, has_documents, load_documents
 from .arguments import setting
+from .held_out import withhold_pairs
 from .splits import shared_pairs
 
 logger = logging.getLogger(__name__)
@@ -128,7 +130,7 @@ def load_document_splits(folder: str, files: FileArguments) -> tuple[list[Labell
         return documents, None
     test = labelled(load_bags(test_file, **files.read_options()), str(test_file))
     if files.test_file:
-        documents = mark_test_pairs(documents, test)
+        documents = withhold_pairs(documents, pairs(test))
     return documents, test
 
 

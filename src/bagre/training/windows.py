@@ -17,6 +17,7 @@ from ..modeling.windows import Window, WindowPairs, cut_windows, pair_mentions
 from .batches import Draw
 from .names import NameSwapper, roles_in
 
+_UNLINKED_SHARE = 0.3  # of the anaphors, or a model may learn a fact from them alone
 _MASKED_SHARE = 0.15  # of the tokens
 # Of the windows. Bags and untyped entities are scored without a type filter, so the model must cope with that.
 _UNFILTERED_SHARE = 0.25
@@ -51,12 +52,30 @@ class TrainingWindows(Dataset):
         windows, labels = [], []
         for row in draw.rows.tolist():
             window, document = self.windows[row]
+            is_trainable = document.trainable_pairs()
+            window = self._unlink_anaphors(window, is_trainable, random)
             swapped = self.swapper.swap(window, roles_in(document), random)
             window = self._mask_tokens(swapped if len(swapped.ids) <= self.tokenizer.room else window, random)
-            pairs = self._choose_pairs(window, document.trainable_pairs(), random)
+            pairs = self._choose_pairs(window, is_trainable, random)
             windows.append(pairs)
             labels.append(self._label(pairs, document))
         return collate_windows(windows, self.tokenizer) | {"labels": torch.from_numpy(np.concatenate(labels))}
+
+    def has_facts(self) -> bool:
+        """Whether some window mentions both entities of a fact."""
+        for window, document in self.windows:
+            present = set(window.entities.tolist())
+            if any(head in present and tail in present for head, _, tail in document.facts):
+                return True
+        return False
+
+    def _unlink_anaphors(self, window: Window, is_trainable: np.ndarray, random: np.random.Generator) -> Window:
+        """Leave some anaphors as plain text, unless that would leave no pair."""
+        if not window.is_anaphor.any():
+            return window
+        is_kept = ~window.is_anaphor | (random.random(len(window.mentions)) >= _UNLINKED_SHARE)
+        fewer = window.select(is_kept)
+        return fewer if len(self.types.pair(fewer, is_trainable).sizes) else window
 
     def _choose_pairs(self, window: Window, is_trainable: np.ndarray, random: np.random.Generator) -> WindowPairs:
         """Mostly the pairs that the types allow. Some windows have every pair, and may hide some types or all."""
