@@ -102,6 +102,83 @@ def test_abbreviations(case):
     check(case)
 
 
+NAMESAKES = {
+    "person": ["George Washington", "Michael Jordan", "Paris Hilton", "Henry Ford", "Ida Brenn", "Carl Edward Olsen"],
+    "company": ["Toyota Motor Corporation", "Cambridge Analytica", "Ulm Steel Associates", "Kessel Medical Center"],
+    "school": ["Oxford University", "San Remo College"],
+    "disease": ["muscular dystrophy"],
+    "state": ["Texas"],
+}
+NAMESAKE_ALIASES = [(name, name, entity_type) for entity_type, names in NAMESAKES.items() for name in names]
+with_and_without_types = pytest.mark.parametrize(
+    "entities", [NAMESAKE_ALIASES, [(name, name, None) for name, _, _ in NAMESAKE_ALIASES]], ids=["typed", "untyped"]
+)
+
+
+@with_and_without_types
+@pytest.mark.parametrize(
+    "case",
+    [
+        "Ann studied at [Oxford University] (Oxford, UK). Ann was born in Oxford. Oxford grew.",
+        "[Kessel Medical Center] (Kessel, MA) grew. Kessel grew.",
+        "[Kessel Medical Center] (Kessel) grew. Kessel grew.",
+        "[Kessel Medical Center] (Kess, Norway) grew. Kess grew.",
+        "[San Remo College] (San Remo) grew. San Remo grew.",
+        "[Ulm Steel Associates] (USA) sells well across the USA.",
+        "[Cambridge Analytica] (CA, USA) grew. CA grew.",
+        "[Cambridge Analytica] ([CA=Cambridge Analytica]) left San Diego, CA. Then, [CA=Cambridge Analytica] shut.",
+        "[Cambridge Analytica] ([CA=Cambridge Analytica]) wrote to Fresno CA 93650.",
+        "[Carl Edward Olsen] (CEO) left. The new CEO is Ann.",
+        "The CEO ([Carl Edward Olsen]) left. Ann became CEO.",
+        "In [muscular dystrophy] ([MD=muscular dystrophy]), as in [MD=muscular dystrophy], ask Ann Lee, MD.",
+        "[Texas] ([TX=Texas]) holds Austin, [TX=Texas].",
+        "[Michael Jordan] ([MJ=Michael Jordan]) won, and [MJ=Michael Jordan] left.",
+        '[Kessel Medical Center] ("[Kessel=Kessel Medical Center]") signed. [Kessel=Kessel Medical Center] pays.',
+    ],
+)
+def test_a_place_or_a_post_is_no_abbreviation(case, entities):
+    check(case, entities=entities)
+
+
+def test_a_type_keeps_an_abbreviation_from_places_and_posts():
+    check(
+        "[Oxford University] ([Oxford=town], UK) lies in [Oxford=town].",
+        '[Oxford University] ("[Oxford=town]") lies in [Oxford=town].',
+        '[Kessel Medical Center] ("[Kessel=Kessel Medical Center]") is in Kessel.',
+        "[Cambridge Analytica] ([CA=Cambridge Analytica]) was sued in CA.",
+        "[Ida Brenn] ([IB=Ida Brenn]) took the IB.",
+        entities=[*NAMESAKE_ALIASES, ("town", "City of Oxford", "town"), ("town", "Oxford", "town")],
+    )
+
+
+@with_and_without_types
+@pytest.mark.parametrize(
+    "case",
+    [
+        "[George Washington] was a general. Washington is the capital of the United States.",
+        "[George Washington] led. Washington imposed tariffs. [Washington=George Washington] died.",
+        "[Michael Jordan] played. Jordan signed a treaty. Mr [Jordan=Michael Jordan] left.",
+        "[Paris Hilton] sang. Paris hosted the games.",
+        "[Henry Ford] left. Ford is headquartered in Dearborn. Ford sold cars.",
+        "[Henry Ford] left. Ford, an American carmaker, grew.",
+        "[Henry Ford] left. Ford was founded in 1903. [Ford=Henry Ford] married Clara.",
+        "[Henry Ford] left. Ann is the chairman of Ford.",
+        "[Henry Ford] left. Ann works at Ford.",
+        "[Henry Ford] left. [Ford=Henry Ford] was the company's founder.",
+        "[Ida Brenn] left. Brenn borders Syria. Brenn grew.",
+        "[Ida Brenn] left. Ann lives in Brenn. Brenn grew.",
+        "[Ida Brenn] left. Ann visited Brenn, and [Brenn=Ida Brenn] wrote.",
+        "[Ida Brenn] left for Brenn, Ohio.",
+        "[Ida Brenn] left. [Brenn=Ida Brenn] was a city councillor. [Brenn=Ida Brenn] is a film and stage actor.",
+        "[Toyota Motor Corporation] grew. Toyota is a city in Japan.",
+        "[Toyota Motor Corporation] grew. [Toyota=Toyota Motor Corporation] is headquartered in Japan.",
+        "[Toyota Motor Corporation] grew. [Toyota=Toyota Motor Corporation] is a producer of cars.",
+    ],
+)
+def test_a_short_name_does_not_take_a_namesake_of_another_kind(case, entities):
+    check(case, entities=entities)
+
+
 def test_a_definition_outranks_another_entity_s_alias():
     entities = [("d1", "Alzheimer's disease", None), ("d1", "AD", None), ("d2", "atopic dermatitis", None)]
     check("In [atopic dermatitis=d2] ([AD=d2]), [AD=d2] itches.", "[AD=d1] is slow.", entities=entities)

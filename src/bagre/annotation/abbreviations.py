@@ -15,8 +15,11 @@ from ..data_scripts.document import AMBIGUOUS, Document
 from ..modeling.names import Span, fold_name, fold_text, is_whole_words
 from . import english
 from .batch import SEPARATOR
+from .entity_types import Kind
 from .gazetteer import Gazetteer
-from .linking import LinkingBatch
+from .linking import LinkingBatch, Name
+from .lookalikes import is_a_remark, means_something_else
+from .name_shapes import guess_kind, split_name
 
 _REACH = 100_000  # characters on either side of a definition, within which it holds
 _MAX_SHORT = 10  # characters
@@ -30,25 +33,30 @@ _BRACKET = re.compile(
 class _Definition(NamedTuple):
     offset: int
     key: int
+    long_form: Name
 
 
 def link_abbreviations(documents: Sequence[Document], gazetteer: Gazetteer, language: str) -> None:
     """Where a document writes "long form (LF)" or "LF (long form)" and one of them is a mention, link the other.
 
-    Every other use of the abbreviation in the document is linked too.
+    Every other use of the abbreviation in the document is linked too, unless it reads as a place or a post.
     """
     batch = LinkingBatch(documents, gazetteer, language)
     definitions: dict[tuple[Span, str], list[_Definition]] = defaultdict(list)
     for short, long in _find_definitions(batch):
+        long_form = _read_name(batch, long)
+        if is_a_remark(batch.text, short, long_form, _stated_kind(batch, short)):
+            continue
         key = _link_definition(batch, short, long)
         if key is not None:
-            definitions[batch.whole_span(short[0]), batch.text[slice(*short)]].append(_Definition(short[0], key))
+            definition = _Definition(short[0], key, long_form)
+            definitions[batch.whole_span(short[0]), batch.text[slice(*short)]].append(definition)
 
     for ((whole_start, whole_end), abbreviation), found in definitions.items():
         start = max(whole_start, found[0].offset - _REACH)
         for definition, following in zip(found, [*found[1:], None], strict=True):
             end = min(following.offset if following else whole_end, definition.offset + _REACH)
-            _link_uses(batch, abbreviation, (start, end), definition.key)
+            _link_uses(batch, abbreviation, (start, end), definition)
             start = following.offset if following else end
     batch.save()
 
@@ -148,6 +156,20 @@ def _spells_out(abbreviation: str, long_form: str) -> bool:
     return start_of_long_form(abbreviation, long_form) is not None
 
 
+def _read_name(batch: LinkingBatch, span: Span) -> Name:
+    """The mention with just this span, or else the words there."""
+    row = batch.row_overlapping(*span)
+    if _key_of_exact_mention(batch, row, span) is not None:
+        return batch.read_mentions(np.array([row]))[0]
+    words = split_name(batch.text[slice(*span)])
+    return Name(*span, words, kind=guess_kind(batch.text, *span, words))
+
+
+def _stated_kind(batch: LinkingBatch, span: Span) -> Kind:
+    name = _read_name(batch, span)
+    return name.kind if name.type else Kind.UNKNOWN
+
+
 def _link_definition(batch: LinkingBatch, short: Span, long: Span) -> int | None:
     """Make the long form a mention of the entity that the two stand for, and return its key."""
     short_row, long_row = batch.row_overlapping(*short), batch.row_overlapping(*long)
@@ -177,7 +199,7 @@ def _key_of_exact_mention(batch: LinkingBatch, row: int | None, span: Span) -> i
     return None if key == AMBIGUOUS else key
 
 
-def _link_uses(batch: LinkingBatch, abbreviation: str, stretch: Span, key: int) -> None:
+def _link_uses(batch: LinkingBatch, abbreviation: str, stretch: Span, definition: _Definition) -> None:
     """Link the abbreviation, in the singular or the plural, wherever it is not part of a longer mention."""
     text = batch.text
     singular = abbreviation[:-1] if abbreviation[-1] == "s" and abbreviation[:-1].isupper() else abbreviation
@@ -187,8 +209,11 @@ def _link_uses(batch: LinkingBatch, abbreviation: str, stretch: Span, key: int) 
         if text[end : end + 1] == "s" and singular[-1].isupper():
             end += 1
         row = batch.row_overlapping(start, end)
-        if row is None and is_whole_words(text, (start, end)):
-            batch.link(start, end, key)
-        elif row is not None and (batch.mentions.starts[row], batch.mentions.ends[row]) == (start, end):
-            batch.relink(row, key)
+        is_free = row is None and is_whole_words(text, (start, end))
+        is_mention = row is not None and (batch.mentions.starts[row], batch.mentions.ends[row]) == (start, end)
+        if (is_free or is_mention) and not means_something_else(text, (start, end), definition.long_form):
+            if row is None:
+                batch.link(start, end, definition.key)
+            else:
+                batch.relink(row, definition.key)
         start = text.find(singular, end, stretch[1])

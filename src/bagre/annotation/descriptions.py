@@ -8,31 +8,14 @@ from . import english
 from .discourse import Discourse
 from .entity_types import Kind, type_noun
 from .linking import Name
+from .usage import BUSINESSES, COMPANIES, KIND_OF_NOUN, TOWNS, read_introduction
 
-_COMPANIES = english.word_set("company firm corporation")
-_BUSINESSES = _COMPANIES | english.word_set("airline bank brewery manufacturer publisher retailer startup studio label")
-_TOWNS = english.word_set("city town")
-_NOUNS = {
-    Kind.ORGANISATION: _BUSINESSES
-    | english.word_set("""
-        academy agency association band charity club college foundation group hospital institute museum newspaper
-        organisation organization party school society team university
-    """),
-    Kind.PLACE: _TOWNS
-    | english.word_set("airport county district island lake municipality park province river village"),
-    Kind.OTHER: english.word_set("album book drug festival film game magazine novel series ship song"),
-}
-_KIND_OF_NOUN = {noun: kind for kind, nouns in _NOUNS.items() for noun in nouns}
 # The nouns that may describe a thing which was introduced by another.
-_ALSO_DESCRIBES = dict.fromkeys(_COMPANIES, _BUSINESSES) | dict.fromkeys(_TOWNS, _TOWNS)
+_ALSO_DESCRIBES = dict.fromkeys(COMPANIES, BUSINESSES) | dict.fromkeys(TOWNS, TOWNS)
 _ALSO_DESCRIBES |= {"school": english.word_set("academy college"), "book": english.word_set("novel")}
 
-_NOUN = "|".join(sorted(_KIND_OF_NOUN))
+_NOUN = "|".join(sorted(KIND_OF_NOUN))
 DESCRIPTION = re.compile(rf"[Tt](?<!\w.)h(?:e|is) ({_NOUN})\b")
-# "is a small Polish town", after a name and perhaps a bracket
-_INTRODUCTION = re.compile(
-    r"""["” ]*(?:\([^()\0]{0,200}\) ?)?,? ?(?:(?:is|was) (?:an?|the)|(?<=, )an?) ([^.,;()\0]{1,90})"""
-)
 _INDEFINITE = re.compile(rf"\b(?:[Aa]n?|[Aa]nother|own|new) (?:[\w-]+ ){{0,2}}?({_NOUN})\b")
 _REACH = 1000  # characters from the last mention
 
@@ -69,7 +52,7 @@ def _stands_alone(discourse: Discourse, match: re.Match[str]) -> bool:
     # In "the company, Acme," and "Acme is the company for" the name is at hand.
     is_before_name = following == "," and discourse.names_between(match.end(), match.end() + len(" , X"))
     is_subject = match[0][0] == "T"
-    if is_before_name and (is_subject or is_before_name[0].kind == _KIND_OF_NOUN[match[1]]):
+    if is_before_name and (is_subject or is_before_name[0].kind == KIND_OF_NOUN[match[1]]):
         return False
     return english.previous_word(discourse.text, match.start()) not in ("is", "was")
 
@@ -86,26 +69,12 @@ def _describing_nouns(text: str, name: Name) -> tuple[set[str], int]:
     if len(name.words) > 1 and name.words[-1] in english.LEGAL_FORMS:
         words.append("company")
 
-    end = name.end
-    introduction = _INTRODUCTION.match(text, name.end)
-    if introduction:
-        phrase: list[str] = []
-        for word in introduction[1].split():
-            if word in english.PREPOSITIONS or word in ("that", "which", "who") or _follows_its_noun(phrase, word):
-                break
-            phrase.append(word)
-        # The last noun of "film studio" says what it is. Both nouns of "town and municipality" do.
-        words += [word for word, following in zip(phrase, [*phrase[1:], "and"], strict=False) if following == "and"]
-        end = introduction.start(1) + len(" ".join(phrase))
-    return {word for word in words if word in _KIND_OF_NOUN}, end
-
-
-def _follows_its_noun(phrase: list[str], word: str) -> bool:
-    return bool(phrase) and phrase[-1] in _KIND_OF_NOUN and (english.is_verb(word) or word.endswith(("ing", "en")))
+    introducing_nouns, end = read_introduction(text, name.end, KIND_OF_NOUN)
+    return {word for word in words if word in KIND_OF_NOUN}.union(introducing_nouns), end
 
 
 def _find_antecedent(discourse: Discourse, match: re.Match[str], nouns: dict[Hashable, set[str]]) -> Name | None:
-    noun, kind = match[1], _KIND_OF_NOUN[match[1]]
+    noun, kind = match[1], KIND_OF_NOUN[match[1]]
     previous_sentence = discourse.sentence_starts[max(discourse.sentence_at(match.start()) - 1, 0)]
     last_uses = {name.identity: name for name in discourse.names_between(match.start() - _REACH, match.start())}
     called_so, alike, unexplained = [], [], []
@@ -128,7 +97,7 @@ def _find_antecedent(discourse: Discourse, match: re.Match[str], nouns: dict[Has
         return None
     if recent:
         return recent[0]
-    is_general = noun in _COMPANIES | _TOWNS | {"organisation", "organization"}
+    is_general = noun in COMPANIES | TOWNS | {"organisation", "organization"}
     is_told_by_kind = is_general and unexplained[0].kind == kind and not called_so + alike
     return unexplained[0] if is_told_by_kind and _could_be_named_so(unexplained[0], kind) else None
 

@@ -58,6 +58,8 @@ TITLES = frozenset(GENDERED_TITLES) | word_set("""
     congressman director doctor dr gen general gov governor judge justice lieutenant lt major mayor minister officer
     premier president prime prof professor rep representative rev reverend secretary sen senator sergeant sgt vice
 """)
+# After any other title, a full stop ends the sentence.
+_SHORTENED_TITLES = word_set("capt col dr gen gov lt mme mr mrs ms prof rep rev sen sgt")
 GENDERED_NOUNS = _by_gender(
     female="""woman girl mother daughter wife sister aunt niece grandmother granddaughter stepmother widow bride
         girlfriend queen princess actress lady""",
@@ -183,7 +185,7 @@ def previous_word(text: str, start: int) -> str:
 @lru_cache(maxsize=2**14)
 def _plain_word(written: str) -> str:
     word = written.rpartition("\0")[2].lstrip("(\"'“").lower()
-    if word.removesuffix(".") in TITLES:
+    if word.removesuffix(".") in _SHORTENED_TITLES:
         return word.removesuffix(".")
     return word if word.isalnum() else ""
 

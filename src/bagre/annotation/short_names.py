@@ -1,5 +1,6 @@
 """The step that links "Curie" to "Marie Curie", and "Acme" to "Acme Holdings Ltd"."""
 
+from bisect import bisect_left
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
@@ -15,6 +16,8 @@ from .entity_types import Kind, kind_of_type
 from .gazetteer import Gazetteer
 from .linking import LinkingBatch, Name
 from .name_shapes import gender_of_name, personal_words
+from .places import is_known_place
+from .usage import casts_doubt, is_plainly_a_person, stated_kinds
 
 _REACH = 20_000  # characters, from the last mention of the entity; a rival name counts as far ahead
 _AHEAD = 300  # a heading may have the short name before the text has the full one
@@ -97,7 +100,7 @@ def _link_group(batch: LinkingBatch, names: list[Name], candidates: list[Name]) 
     """Link some of the names that share a word, looking only at those within reach of each."""
     nearby: OrderedDict[tuple[Words, int | None], tuple[Name, int]] = OrderedDict()  # its first use, and its last
     waiting = names[::-1]
-    place_words = {name.words for name in candidates if name.kind == Kind.PLACE and name.row is None}
+    other_uses = _find_other_uses(batch, candidates)
     for short in candidates:
         while waiting and waiting[-1].start < short.start + _REACH:
             name = waiting.pop()
@@ -113,15 +116,34 @@ def _link_group(batch: LinkingBatch, names: list[Name], candidates: list[Name]) 
         full = min(meant, key=attrgetter("start"))
         if full.key is None or full.start > short.start + (_REACH if short.row is not None else _AHEAD):
             continue
-        # A company is often named after its town.
-        is_also_place = full.kind == Kind.ORGANISATION and short.words in place_words
-        if (
-            not is_also_place
-            and (tag == full.kind or _reads_as(batch, short, full))
-            and _fits_title(batch, short, full)
-        ):
+        is_sure = full.kind == Kind.PERSON and (
+            tag == Kind.PERSON or is_plainly_a_person(batch.text, short.start, short.end)
+        )
+        if not is_sure and _has_one_near(other_uses.get((short.words, full.kind), []), short.start):
+            continue
+        if (tag == full.kind or _reads_as(batch, short, full)) and _fits_title(batch, short, full):
             _link(batch, short, full.key)
             _note_use(nearby, full, short.start)
+
+
+def _find_other_uses(batch: LinkingBatch, candidates: list[Name]) -> dict[tuple[Words, Kind], list[int]]:
+    """For a name and a kind, the offsets at which the name plainly stands for a thing of another kind.
+
+    Towns, firms and people are named after each other, so one such use puts those around it in doubt.
+    """
+    offsets = defaultdict(list)
+    for name in candidates:
+        kinds = stated_kinds(batch.text, name.start, name.end)
+        if not kinds and name.kind == Kind.PLACE and name.row is None:
+            kinds = frozenset({Kind.PLACE})
+        for kind in (Kind.PERSON, Kind.ORGANISATION):
+            if kinds and kind not in kinds:
+                offsets[name.words, kind].append(name.start)
+    return offsets
+
+
+def _has_one_near(offsets: list[int], offset: int) -> bool:
+    return bisect_left(offsets, offset - _REACH) < bisect_left(offsets, offset + _REACH)
 
 
 def _note_use(nearby: OrderedDict[tuple[Words, int | None], tuple[Name, int]], name: Name, offset: int) -> None:
@@ -199,9 +221,10 @@ def _reads_as(batch: LinkingBatch, short: Name, full: Name) -> bool:
         return False
     following = english.next_word(text, short.end)
     is_owner = following in ("'", "’")
-    if short.words[-1] in english.PLACE_WORDS and not (full.kind == Kind.PERSON and english.is_verb(following)):
+    is_person = full.kind == Kind.PERSON and is_plainly_a_person(text, short.start, short.end)
+    if not is_person and (is_known_place(short.words) or short.words[-1] in english.PLACE_WORDS):
         return False
-    if following.isdigit() or (not is_owner and english.follows_place_cue(text, short.start)):
+    if following.isdigit() or casts_doubt(text, short.start, short.end, full.kind):
         return False
     if before == "of" and english.previous_word(text, short.start - len("of ")) in english.THING_WORDS:
         return False  # the University of Lincoln
