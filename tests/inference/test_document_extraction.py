@@ -3,12 +3,14 @@
 # ruff: noqa: F811
 
 import json
+import logging
 
 import pytest
 from conftest import on_two_ranks, stories
 from rule_model import ENTITIES, extract, scorer  # noqa: F401
 
 import bagre
+from bagre.annotation.annotator import Annotator
 from bagre.inference import document_triples
 from bagre.modeling.windows import MAX_MENTIONS
 
@@ -46,6 +48,29 @@ def test_types_the_kb_and_the_threshold_each_remove_their_triples(extract):
 )
 def test_nothing_found_says_why(extract, caplog, text, reason):
     assert extract(text).triples == [] and reason in caplog.text
+
+
+@pytest.mark.parametrize("reads_anaphors", [True, False])
+def test_pronouns_are_linked_only_for_a_model_that_reads_them(extract, scorer, caplog, reads_anaphors):
+    scorer.config.reads_anaphors = reads_anaphors
+    caplog.set_level(logging.INFO, "bagre")
+    found = extract("Ann left. She wove. She was born (0.9) in Rome.")
+    assert facts(found) == [("Ann", "born_in", "Rome")] * reads_anaphors
+    assert caplog.text.count("not trained on pronouns") == (not reads_anaphors)
+
+
+def test_nothing_is_said_of_pronouns_where_none_would_be_linked(extract, scorer, caplog):
+    scorer.config.reads_anaphors = False
+    caplog.set_level(logging.INFO, "bagre")
+    extract({"text": "Ann left.", "mentions": [{"start": 0, "end": 3}]})
+    extract("Ann kam.", language="de")
+    assert "pronouns" not in caplog.text
+
+
+def test_a_sentence_model_is_measured_without_linking_pronouns(trained, monkeypatch):
+    monkeypatch.delattr(Annotator, "link_anaphors")
+    found = bagre.extract(trained, ["Ann saw Rome."], entities=ENTITIES, gold=[("Ann", "born_in", "Rome")])
+    assert found.funnel["gold_facts"] == 1
 
 
 def test_a_list_of_names_costs_pairs_in_proportion_to_its_length(trained_on_documents):

@@ -113,6 +113,18 @@ def test_gold_facts_that_cannot_be_measured_are_refused(scorer, gold, kb, messag
         evaluate(scorer, TEXTS, gold, entities=LISTED, kb=kb)
 
 
+def test_a_corpus_without_a_mention_says_so(scorer):
+    with pytest.raises(InputError, match="no mention of any entity was found"):
+        evaluate(scorer, ["Nobody came."], GOLD, entities=LISTED)
+
+
+def test_a_folder_of_documents_needs_gold_facts_unless_they_are_annotated(run, trained, tmp_path):
+    (tmp_path / "a.txt").write_text("Ann was born in Rome.")
+    assert "add --gold" in run.error("evaluate", trained, tmp_path)
+    (tmp_path / "a.ann").write_text("T1\tperson 0 3\tAnn\nT2\ttown 16 20\tRome\nR1\tborn_in Arg1:T1 Arg2:T2\n")
+    assert json.loads(run("evaluate", trained, tmp_path, "--json"))
+
+
 def test_a_corpus_without_a_pair_scores_zero(scorer):
     figures = evaluate(scorer, ["Ann Lee slept."], GOLD[:1], entities=LISTED)
     assert (figures["f1"], figures["pairs"], causes(figures)) == (0, 0, [0, 1, 0, 0])

@@ -3,8 +3,10 @@
 import argparse
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TextIO
 
+from ..data_scripts.annotated import annotated_sources
 from ..evaluation.checks import check_leaks, labelled, report_unknown_relations
 from ..evaluation.evaluator import Evaluator
 from ..evaluation.extraction import evaluate
@@ -46,6 +48,12 @@ def _evaluate_bags(options: argparse.Namespace, results: TextIO) -> None:
     for name in _ONLY_FOR_A_CORPUS:
         if getattr(options, name) is not None:
             raise InputError(f"--{name} is for measuring on a corpus: add --gold with its facts")
+    path = Path(options.bags).expanduser()
+    if path.is_dir() and not annotated_sources(path):
+        raise InputError(
+            f"{options.bags} is a folder. To measure on its documents, add --gold with the facts that they state. "
+            "To measure on labelled bags, name their file"
+        )
     scorer, bags = load_scorer_and_bags(options)
     bags = labelled(bags, options.bags)
     report_unknown_relations(bags, scorer.relations, options.bags)

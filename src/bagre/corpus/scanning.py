@@ -5,7 +5,7 @@ import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from tqdm.auto import tqdm
@@ -41,17 +41,22 @@ class Scanner:
 
     Args:
         seed: Decides the pairs' draws.
-        keeps_documents: Whether the documents are also stored whole, with their anaphors linked.
+        keeps_documents: Whether the documents are also stored whole.
+        links_anaphors: Whether the pronouns and descriptions of those are linked first.
         pairs_sentences: Whether the pairs in each sentence are stored, which only bags need.
         on_part: Is called with each annotated part and its number, perhaps on another thread.
+
+    After a scan, `has_plain_text` tells whether any document came without mentions of its own.
     """
 
     annotator: Annotator
     folder: Path
     seed: int = 0
     keeps_documents: bool = False
+    links_anaphors: bool = False
     pairs_sentences: bool = True
     on_part: Callable[[Sequence[Document], int], None] | None = None
+    has_plain_text: bool = field(default=False, init=False)
 
     def scan(self, corpus: Iterable[Document], rank: int = 0, process_count: int = 1) -> None:
         """Scan this process's share of the parts, except for those that an earlier run has finished."""
@@ -61,6 +66,7 @@ class Scanner:
         with bar, ThreadPoolExecutor(threads) as pool:
             running: deque[Future[None]] = deque()
             for number, documents in enumerate(split_into_parts(corpus, part_size)):
+                self.has_plain_text |= any(document.given_mentions is None for document in documents)
                 is_due = number % process_count == rank and not self._counts_file(number).exists()
                 if is_due and self.annotator.tagger:  # it uses all the cores, and torch's device is this thread's
                     self._scan_part(documents, number)
@@ -98,8 +104,9 @@ class Scanner:
         counts.unlisted_names = self._count_unlisted_names(documents, number)
         if self.on_part:
             self.on_part(documents, number)
-        if self.keeps_documents:
+        if self.links_anaphors:
             self.annotator.link_anaphors(documents)
+        if self.keeps_documents:
             part = part._replace(documents=tabulate_documents(documents))
         write_scanned_part(self.folder, number, part)
         write_json(self._counts_file(number), asdict(counts))  # last, so that a part with counts is whole

@@ -140,6 +140,7 @@ class _Extractor:
         self.reads_documents = reads_documents(scoring.scorer)
         # Only the stored documents tell which entities of the gold facts were mentioned at all.
         self.keeps_documents = self.reads_documents or gold is not None
+        self.links_anaphors = self.reads_documents and scoring.scorer.config.reads_anaphors
         self.result = Extraction({})
 
     def run(self, documents: Corpus, workspace: Workspace) -> Extraction:
@@ -177,11 +178,15 @@ class _Extractor:
             Annotator(gazetteer, self.options.language, self.scoring.tagger, model_types),
             store.folder,
             keeps_documents=self.keeps_documents,
+            links_anaphors=self.links_anaphors,
             pairs_sentences=not self.reads_documents,
         )
         scanner.scan(documents, self.processes.rank, self.processes.count)
         self.processes.wait()
         self.result.funnel.update(scanner.count())
+        could_link = self.keeps_documents and scanner.has_plain_text and scanner.annotator.language == "en"
+        if could_link and not self.links_anaphors:
+            logger.info("This model was not trained on pronouns, so they are not linked")
         return gazetteer.entities
 
     def _load_store(self, store: Store, listed_entities: pa.Table) -> TypeTable:
@@ -190,7 +195,7 @@ class _Extractor:
             stored_documents.pair_neighbours(store)
         self.known_facts.load(store, self.listed)
         if self.gold:
-            self.gold.load(store, self.listed, self.kb)
+            self.gold.load(store, self.listed, self.kb, int(self.result.funnel["mentions"]))
         relations = self.scoring.scorer.relations
         tagged_types = tags.apply_model_types(store, listed_entities, types_of(relations))
         return TypeTable(relations, set_type_filter(store, relations, tagged_types))

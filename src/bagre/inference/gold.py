@@ -29,8 +29,14 @@ class GoldFacts:
         self._count = 0
         self._check_relations()
 
-    def load(self, store: Store, listed: Sequence[Alias], kb: KnowledgeBase) -> None:
+    def load(self, store: Store, listed: Sequence[Alias], kb: KnowledgeBase, mention_count: int) -> None:
         """Put the facts that the KB lacks into a store that has the scanned corpus and the KB."""
+        if not mention_count:
+            raise InputError(
+                "no mention of any entity was found in the corpus, so there is nothing to measure. Check that it is "
+                "the right text, and that any --entities file has the names as the text writes them, in the same "
+                "letter case"
+            )
         # The gold facts and the KB share relations and entities that neither the model nor the text has.
         kb_relations = {spelling_key(name): name for name in relations_in(kb.triples)}
         relations = {name: kb_relations.get(spelling_key(name), name) for name in relations_in(self._facts.triples)}
