@@ -71,7 +71,8 @@ def test_overlapping_windows_show_and_count_a_passage_once(extract):
     assert sorted(each["sentence"] for each in row["evidence"]) == sorted(statements) and row["sentence_count"] == 30
 
 
-def test_a_passage_that_rests_on_a_pronoun_reaches_back_to_a_near_name(extract):
+def test_a_passage_that_rests_on_a_pronoun_reaches_back_to_a_near_name(extract, scorer):
+    scorer.config.reads_anaphors = True
     near = "The year was cold. Ann wove cloth. She sold it. The best of all: she was born (0.9) in Rome."
     far = "Ann wove cloth. " + "She sold it. " * 4 + "She was born (0.9) in Rome."
     entities = [("P1", "Ann", "person"), ("T1", "Rome", "town")]
