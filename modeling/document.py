@@ -101,7 +101,8 @@ class MentionPairEncoder(PairEncoder[MentionPairs]):
 
     def _encode_pairs(self, padded: _Padded, owners: Tensor, heads: Tensor, tails: Tensor) -> Tensor:
         """`gelu(a_h + b_t + c_h ⊙ d_t + contexts + features)` for the mentions `heads` and `tails` of `owners`."""
-        states = self.dropout(F.layer_norm(padded.states, padded.states.shape[-1:]))
+        unit_gain = padded.states.new_ones(padded.states.size(-1))
+        states = self.dropout(F.layer_norm(padded.states, unit_gain.shape, unit_gain))
         positions = torch.arange(states.size(1), device=states.device)
         inside = ((positions >= padded.starts[..., None]) & (positions < padded.ends[..., None])).float()
         as_head, as_tail = self.mention_roles(self._encode_mentions(padded, states, inside)).chunk(2, dim=-1)
