@@ -145,7 +145,7 @@ def test_a_stopped_run_that_replaces_a_model_continues_too(run, flags, tmp_path,
         run("train", *flags)
         assert "Continuing" not in run.stderr
     with monkeypatch.context() as patch:
-        patch.setattr(job, "shared_pairs", lambda *_: sys.exit("stopped after training"))
+        patch.setattr(job, "_test", lambda *_: sys.exit("stopped after training"))
         patch.setattr(job, "load_splits", lambda _: {"train": bagre.load_bags(sample.TRAIN)})
         assert "stopped" in run.error("train", *flags)
     run("train", *flags, "--train_file", sample.TRAIN)
