@@ -14,9 +14,8 @@ from torch import Tensor
 from ..modeling.backend import Chunk
 from ..modeling.segments import offsets_within, starts_of
 
-_MAX_CPU_LOGITS = (
-    2**18
-)  # of one attention head in a group; larger ones leave the cache, and are mapped afresh each time
+# Of one attention head in a group. Larger ones leave the cache, and are mapped afresh each time.
+_MAX_CPU_LOGITS = 2**18
 
 
 def round_up(sizes: np.ndarray, per_octave: int, least: int = 8) -> np.ndarray:

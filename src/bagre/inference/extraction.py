@@ -33,7 +33,7 @@ from .loading import load_scorer, model_files
 from .pooling import pool_windows
 from .scorer import BATCH_SIZE, Scorer
 from .triples import as_dicts, nest_passages
-from .windows import TypeTable, reads_documents
+from .windows import TypeTable
 from .workspace import Workspace, corpus_digest, run_on_main
 
 logger = logging.getLogger(__name__)
@@ -137,7 +137,7 @@ class _Extractor:
         self.known_facts = KnownFacts(self.kb, scoring.scorer.relations)
         gold = sources.load_gold()
         self.gold = None if gold is None else GoldFacts(gold, scoring.scorer.relations)
-        self.reads_documents = reads_documents(scoring.scorer)
+        self.reads_documents = scoring.scorer.model.method.reads_documents
         # Only the stored documents tell which entities of the gold facts were mentioned at all.
         self.keeps_documents = self.reads_documents or gold is not None
         self.links_anaphors = self.reads_documents and scoring.scorer.config.reads_anaphors

@@ -59,11 +59,6 @@ class ScoredWindow(NamedTuple):
     evidence: np.ndarray  # [pairs of mentions, relations]
 
 
-def reads_documents(scorer: Scorer) -> bool:
-    """Whether the model can score all the pairs of a text from one encoding."""
-    return scorer.model.method.reads_documents
-
-
 def score_texts(scorer: Scorer, texts: Iterable[MarkedText], types: TypeTable) -> Iterator[ScoredWindow]:
     """Every window that mentions two entities, in the order of the texts. The types may leave it no pair."""
     waiting: list[tuple[int, WindowPairs]] = []

@@ -3,13 +3,11 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from transformers.trainer_utils import speed_metrics
 
-from ..corpus.documents import LabelledDocument
 from ..data_scripts.digests import digest
 from ..evaluation.documents import facts_in, rank_triples
 from ..inference.filters import allowed_types_of
@@ -20,7 +18,7 @@ from ..processes import join_processes
 from .arguments import default_learning_rate
 from .averaging import AveragingTrainer
 from .batches import TrainingLoader
-from .held_out import hold_out_documents, learnt_facts, withhold_repeated_facts
+from .held_out import Documents, hold_out_documents, learnt_facts, withhold_repeated_facts
 from .trainer import BagTrainer
 from .windows import TrainingWindows
 
@@ -33,8 +31,6 @@ _MIN_EPOCHS = 3
 _MAX_EPOCHS = 30
 _MIN_ANAPHOR_SHARE = 0.01
 _FEW_FACTS = 30
-
-Documents = Sequence[LabelledDocument]
 
 
 def relations_in(documents: Documents) -> dict[str, int]:

@@ -90,13 +90,10 @@ class TrainingWindows(Dataset):
         relations_of = defaultdict(list)
         for head, relation, tail in document.facts:
             relations_of[head, tail].append(relation)
-        rows, columns = [], []
-        for row, (head, tail) in enumerate(pairs.entity_pairs.tolist()):
-            gold = self.relations.gold_labels(relations_of.get((head, tail), ()))
-            rows += [row] * len(gold)
-            columns += gold
         labels = np.zeros((len(pairs.sizes), len(self.relations.label2id)), dtype=bool)
-        labels[rows, columns] = True
+        for row, (head, tail) in enumerate(pairs.entity_pairs.tolist()):
+            for label in self.relations.gold_labels(relations_of.get((head, tail), ())):
+                labels[row, label] = True
         return labels
 
     def _mask_tokens(self, window: Window, random: np.random.Generator) -> Window:
